@@ -1,0 +1,54 @@
+/* Element types: their kinds, their casting rules, and converting single elements on the host. */
+#ifndef MAT_CORE_DTYPE_H
+#define MAT_CORE_DTYPE_H
+
+#include <mat/base.h>
+#include <stdbool.h>
+
+/* In the order of NumPy's `same_kind` casts. */
+typedef enum { KIND_BOOL, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT } dtype_kind;
+
+typedef struct {
+    char name[5];
+    uint8_t size, kind;
+} dtype_info;
+
+enum { DTYPE_END = MAT_F64 + 1 };
+extern const dtype_info dtypes[DTYPE_END];
+
+static inline bool dtype_valid(mat_dtype dtype) { return dtype > 0 && dtype < DTYPE_END; }
+static inline int64_t dtype_size(mat_dtype dtype) { return dtypes[dtype].size; }
+static inline bool dtype_is_float(mat_dtype dtype) { return dtypes[dtype].kind == KIND_FLOAT; }
+static inline bool dtype_is_integer(mat_dtype dtype) { return dtype >= MAT_I8 && dtype <= MAT_U64; }
+static inline bool dtype_is_half(mat_dtype dtype) { return dtype == MAT_F16 || dtype == MAT_BF16; }
+static inline bool dtype_same_kind(mat_dtype from, mat_dtype to) { return dtypes[from].kind <= dtypes[to].kind; }
+
+/* The type in which arithmetic on `dtype` is done. */
+static inline mat_dtype dtype_computed(mat_dtype dtype) { return dtype_is_half(dtype) ? MAT_F32 : dtype; }
+
+/* The type of that kind and size; `f16` for a float of two bytes. */
+mat_dtype dtype_of_kind(dtype_kind kind, int64_t size);
+
+/* The smallest floating-point type that NumPy takes to hold `dtype`. */
+mat_dtype dtype_floating(mat_dtype dtype);
+
+/* The type of sums and products of `dtype`. */
+mat_dtype dtype_accumulated(mat_dtype dtype);
+
+/* The type called `name`, in libmat's spelling or NumPy's, or MAT_DTYPE_AUTO. */
+mat_dtype dtype_named(const char *name, size_t length);
+
+/* Casts one element by the rules of the kernels. Neither pointer need be aligned. */
+void element_cast(void *to, mat_dtype to_type, const void *from, mat_dtype from_type);
+
+/* Casts `count` elements. The strides are in bytes. */
+void elements_cast(void *to, mat_dtype to_type, int64_t to_stride, const void *from, mat_dtype from_type,
+                   int64_t from_stride, int64_t count);
+
+/* Whether the integer element at `from` keeps its value as `to_type`; true unless both types are integers. */
+bool element_fits(const void *from, mat_dtype from_type, mat_dtype to_type);
+
+/* The same, as a status with a message. */
+mat_status element_check_fit(const void *from, mat_dtype from_type, mat_dtype to_type);
+
+#endif

@@ -1,0 +1,207 @@
+#include "device/buffer.h"
+
+#include "core/error.h"
+#include "device/device.h"
+
+/* Eight capacities to each power of two: close sizes share buffers, and at most an eighth is wasted. */
+static int64_t capacity_for(int64_t size) {
+    if (size <= 256) return 256;
+    int64_t step = (int64_t)1 << (60 - __builtin_clzll((uint64_t)size - 1));
+    return (size + step - 1) & -step;
+}
+
+static buffer **bucket_of(pool *p, int64_t capacity) {
+    return &p->buckets[hash_word(0, (uint64_t)capacity) % POOL_BUCKETS];
+}
+
+static void cache_insert(buffer *b) {
+    pool *p = b->pool;
+    b->link = bucket_of(p, b->capacity);
+    b->next = *b->link;
+    if (b->next) b->next->link = &b->next;
+    *b->link = b;
+    b->newer = NULL;
+    b->older = p->newest;
+    *(p->newest ? &p->newest->newer : &p->oldest) = b;
+    p->newest = b;
+    b->owner->stats.bytes_cached += b->capacity;
+}
+
+static void cache_remove(buffer *b) {
+    *b->link = b->next;
+    if (b->next) b->next->link = b->link;
+    *(b->newer ? &b->newer->older : &b->pool->newest) = b->older;
+    *(b->older ? &b->older->newer : &b->pool->oldest) = b->newer;
+    b->owner->stats.bytes_cached -= b->capacity;
+}
+
+static void memory_free(buffer *b) {
+    mat_device *device = b->owner;
+    if (device_is_arena(device))
+        heap_free(device, b->memory);
+    else if (!device->forked)
+        (b->pool->pinned ? device->backend.free_pinned : device->backend.free)(device->queue, b->memory,
+                                                                               (size_t)b->capacity);
+    heap_free(device, b);
+}
+
+void pools_trim(mat_device *device, int64_t limit) {
+    while (device->stats.bytes_cached > limit) {
+        buffer *b = device->pool.oldest ? device->pool.oldest : device->pinned_pool.oldest;
+        cache_remove(b);
+        memory_free(b);
+    }
+}
+
+static mat_status memory_alloc(void **memory, mat_device *device, const pool *p, int64_t bytes) {
+    if (device_is_arena(device)) {
+        *memory = heap_alloc(device, (size_t)bytes);
+        return *memory ? MAT_OK : MAT_ERR_MEMORY;
+    }
+    return (p->pinned ? device->backend.alloc_pinned : device->backend.alloc)(memory, device->queue, (size_t)bytes);
+}
+
+static mat_status fresh_buffer(buffer **out, mat_device *device, pool *p, int64_t capacity) {
+    buffer *b = heap_zeroed(device, sizeof *b);
+    if (!b) return MAT_ERR_MEMORY;
+    mat_status status = memory_alloc(&b->memory, device, p, capacity);
+    if (status == MAT_ERR_MEMORY && device->stats.bytes_cached) {
+        pools_trim(device, 0);
+        status = memory_alloc(&b->memory, device, p, capacity);
+    }
+    if (status != MAT_OK) {
+        heap_free(device, b);
+        return status;
+    }
+    device->stats.allocations++;
+    b->device = p->pinned ? device->host : device;
+    b->owner = device;
+    b->pool = p;
+    b->capacity = capacity;
+    *out = b;
+    return MAT_OK;
+}
+
+static mat_status pool_take(buffer **out, mat_device *device, pool *p, int64_t size) {
+    int64_t capacity = device_is_arena(device) ? size : capacity_for(size);
+    buffer *b = *bucket_of(p, capacity);
+    while (b && b->capacity != capacity) b = b->next;
+    if (b)
+        cache_remove(b);
+    else
+        TRY(fresh_buffer(&b, device, p, capacity));
+    atomic_store_explicit(&b->refs, 1, memory_order_relaxed);
+    b->size = size;
+    mat_device_retain(device);
+    device->stats.bytes_in_use += capacity;
+    device->stats.bytes_peak = max64(device->stats.bytes_peak, device->stats.bytes_in_use);
+    *out = b;
+    return MAT_OK;
+}
+
+mat_status buffer_allocate(buffer **out, mat_device *device, int64_t size) {
+    return pool_take(out, device, &device->pool, size);
+}
+
+mat_status buffer_allocate_pinned(buffer **out, mat_device *device, int64_t size) {
+    if (device_is_host(device)) return buffer_allocate(out, device, size);
+    if (!device->host) return fail(MAT_ERR_BACKEND, "this needs the cpu backend, which did not load");
+    if (device->backend.alloc_pinned) return pool_take(out, device, &device->pinned_pool, size);
+    device_lock(device->host);
+    mat_status status = buffer_allocate(out, device->host, size);
+    device_unlock(device->host);
+    return status;
+}
+
+mat_status buffer_describe(buffer **out, mat_device *device, void *memory, int64_t size) {
+    buffer *b = heap_alloc(device, sizeof *b);
+    if (!b) return MAT_ERR_MEMORY;
+    *b = (buffer){.refs = 1, .device = device, .owner = mat_device_retain(device), .memory = memory, .size = size};
+    *out = b;
+    return MAT_OK;
+}
+
+void buffer_back(buffer *b, buffer *backing) {
+    b->backing = buffer_retain(backing);
+    b->memory = backing->memory;
+    atomic_fetch_and(&b->state, ~(unsigned)BUFFER_DEFERRED);
+}
+
+/* The transferrer, retained, or NULL. With `next`, that takes its place and its reference passes to the caller. */
+static mat_device *exchange_transferrer(buffer *b, mat_device *next) {
+    device_lock(b->owner);
+    mat_device *previous = b->transferrer;
+    if (next) {
+        b->transferrer = mat_device_retain(next);
+        atomic_fetch_or(&b->state, BUFFER_IN_FLIGHT);
+    } else {
+        mat_device_retain(previous);
+    }
+    device_unlock(b->owner);
+    return previous;
+}
+
+void buffer_mark_in_flight(buffer *b, mat_device *device) {
+    mat_device *previous = exchange_transferrer(b, device);
+    if (previous && previous != device) device_drain(previous, false);
+    mat_device_release(previous);
+}
+
+bool buffer_in_flight_on(buffer *b, const mat_device *device) {
+    if (atomic_load(&b->state) != BUFFER_IN_FLIGHT) return false;
+    mat_device *transferrer = exchange_transferrer(b, NULL);
+    bool same = transferrer == device;
+    mat_device_release(transferrer);
+    return same;
+}
+
+mat_status buffer_land(buffer *b) {
+    mat_device *device = exchange_transferrer(b, NULL);
+    if (!device) return MAT_OK;
+    device_lock(device);
+    mat_status status = device_wait(device);
+    atomic_fetch_and(&b->state, ~(unsigned)BUFFER_IN_FLIGHT);
+    device_unlock(device);
+    mat_device_release(device);
+    return status;
+}
+
+/* Waits for whatever the device's own queue would not order before the memory's next use. */
+static void await_strangers(buffer *b) {
+    if (b->transferrer) {
+        if (atomic_exchange(&b->state, 0) & BUFFER_IN_FLIGHT) device_drain(b->transferrer, false);
+        mat_device_release(b->transferrer);
+        b->transferrer = NULL;
+    }
+    bool exported = atomic_load_explicit(&b->exported, memory_order_relaxed);
+    bool wrapped = b->memory && !b->pool && !b->backing;
+    if (exported) atomic_store(&b->exported, false);
+    if (exported || wrapped) device_drain(b->device, exported);
+}
+
+static void pool_return(buffer *b) {
+    mat_device *device = b->owner;
+    device_lock(device);
+    device->stats.bytes_in_use -= b->capacity;
+    if (device_is_arena(device) || b->capacity > device->cache_limit) {
+        memory_free(b);
+    } else {
+        pools_trim(device, device->cache_limit - b->capacity);
+        cache_insert(b);
+    }
+    device_unlock(device);
+}
+
+void buffer_release(buffer *b) {
+    if (!b || !ref_drop(&b->refs)) return;
+    mat_device *owner = b->owner;
+    await_strangers(b);
+    if (b->pool) {
+        pool_return(b);
+    } else {
+        destroy_payload(b->destroy, b->payload);
+        buffer_release(b->backing);
+        heap_free(owner, b);
+    }
+    mat_device_release(owner);
+}

@@ -1,0 +1,77 @@
+/* An opened device: a backend's queue with its lock, caches and counters. */
+#ifndef MAT_DEVICE_DEVICE_H
+#define MAT_DEVICE_DEVICE_H
+
+#include "device/arena.h"
+#include "device/buffer.h"
+#include "fn/plan_cache.h"
+
+#include <mat/backend.h>
+#include <mat/device.h>
+#include <pthread.h>
+
+enum { BACKEND_NAME_CAPACITY = 32 };
+
+struct mat_device {
+    atomic_int refs;
+    /* Recursive. It orders the queue and guards what follows. A device's lock is taken before its host's. */
+    pthread_mutex_t lock;
+    _Atomic(mat_graph *) recording;
+    void *queue;
+    bool forked;    /* This process is a child of the one that owns the queue. */
+    bool bad_index; /* Met by a wait that had no caller to tell. */
+
+    int32_t threads;
+    bool tf32, host_fallback;
+    int64_t cache_limit;
+    mat_stats stats;
+
+    plan_cache plans;
+    pool pool, pinned_pool;
+    arena arena;
+
+    /* These never change. */
+    mat_backend backend;
+    mat_opening about;
+    mat_device *host; /* Where fallbacks run: a CPU of its own, or NULL on a CPU. */
+    char name[BACKEND_NAME_CAPACITY + 12];
+
+    char error[256];
+    mat_device *next, **link; /* Among the open devices. */
+};
+
+static inline void device_lock(const mat_device *device) { pthread_mutex_lock((pthread_mutex_t *)&device->lock); }
+static inline void device_unlock(const mat_device *device) { pthread_mutex_unlock((pthread_mutex_t *)&device->lock); }
+static inline bool device_is_arena(const mat_device *device) { return device->arena.size != 0; }
+static inline bool device_is_host(const mat_device *device) { return device->about.flags & MAT_DEVICE_HOST; }
+
+/* Refuses a device that this process inherited through fork. */
+mat_status device_check_usable(const mat_device *device);
+
+/* The same, and refuses one that is recording, whose results cannot be read. */
+mat_status device_check_live(const mat_device *device);
+
+/* Waits for the queue and reports what went wrong on it. The lock is held. */
+mat_status device_wait(mat_device *device);
+
+/* Waits as the backend's `synchronize` does, and keeps a bad index for the next `device_wait`. */
+void device_drain(mat_device *device, bool everything);
+
+/* Names `operation` in the thread's message and copies that to `device`, if there is one. Returns `status`. */
+mat_status device_blame(mat_device *device, mat_status status, const char *operation);
+
+/* Host memory for a device's bookkeeping: from its arena if it is one, else, and for NULL, from malloc.
+ * A failure sets the message. */
+void *heap_alloc(mat_device *device, size_t bytes);
+void *heap_zeroed(mat_device *device, size_t bytes);
+void heap_free(mat_device *device, void *memory);
+
+/* `array`, or a larger copy of it, with room for one more than `count` items. On NULL, `array` is untouched. */
+void *heap_grow(mat_device *device, void *array, int32_t count, int32_t *capacity, size_t item_size);
+
+/* The open devices that are no arenas, which `fork` must find at rest. */
+void fork_guard_add(mat_device *device);
+void fork_guard_remove(mat_device *device);
+void device_init_lock(mat_device *device);
+
+#endif

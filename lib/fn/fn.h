@@ -1,0 +1,44 @@
+/* Functions: expressions, and the caller's own code in its several forms. */
+#ifndef MAT_FN_FN_H
+#define MAT_FN_FN_H
+
+#include "fn/plan_cache.h"
+
+#include <ffi.h>
+#include <stdatomic.h>
+
+typedef enum { FN_EXPRESSION, FN_NATIVE, FN_BLOCK, FN_HOST, FN_STREAM } fn_kind;
+
+/* Calls a native function for each of `count` elements of contiguous spans. */
+typedef void (*native_loop)(const mat_fn *fn, void *output, const void *const *inputs, int64_t count);
+
+struct mat_fn {
+    atomic_int refs;
+    mat_device *heap; /* Retained. */
+    fn_kind kind;
+    formula formula; /* For the others, the signature's text and counts. */
+
+    void (*callback)(void);
+    mat_destroy_cb destroy;
+    void *payload;
+    uint32_t flags;
+    mat_dtype input_types[MAT_MAX_INPUTS], output_types[MAT_MAX_OUTPUTS];
+
+    bool passes_payload;
+    native_loop loop;
+    ffi_cif cif;
+    ffi_type *ffi_types[MAT_MAX_INPUTS + 1];
+
+    char text[];
+};
+
+/* A function that owns `payload`, which is destroyed if this fails. */
+mat_status fn_create(mat_fn **out, mat_device *heap, fn_kind kind, const char *text, void (*callback)(void),
+                     mat_destroy_cb destroy, void *payload);
+
+mat_fn *fn_retain(const mat_fn *fn);
+
+/* Chooses the loop of a native function whose types are set. */
+mat_status native_prepare(mat_fn *fn);
+
+#endif

@@ -1,0 +1,144 @@
+#include "fn/ops.h"
+
+#include "core/util.h"
+
+#define PRIMITIVE(name, op, arity, rule) \
+    { name, op, arity, rule, false, NULL }
+#define REDUCTION(name, op) \
+    { name, op, 1, RULE_REDUCE, true, NULL }
+#define COMPOSITE(name, arity, rule, body) \
+    { name, 0, arity, rule, false, body }
+#define ALONG_AXIS(name, arity, body) \
+    { name, 0, arity, RULE_INEXACT, true, body }
+
+/* clang-format off */
+const op_info op_table[] = {
+    PRIMITIVE("add",            MAT_OP_ADD,           2, RULE_ARITHMETIC),
+    PRIMITIVE("subtract",       MAT_OP_SUBTRACT,      2, RULE_ARITHMETIC),
+    PRIMITIVE("multiply",       MAT_OP_MULTIPLY,      2, RULE_ARITHMETIC),
+    PRIMITIVE("divide",         MAT_OP_DIVIDE,        2, RULE_DIVIDE),
+    PRIMITIVE("floor_divide",   MAT_OP_FLOOR_DIVIDE,  2, RULE_ARITHMETIC),
+    PRIMITIVE("remainder",      MAT_OP_REMAINDER,     2, RULE_ARITHMETIC),
+    PRIMITIVE("power",          MAT_OP_POWER,         2, RULE_ARITHMETIC),
+    PRIMITIVE("minimum",        MAT_OP_MINIMUM,       2, RULE_ARITHMETIC),
+    PRIMITIVE("maximum",        MAT_OP_MAXIMUM,       2, RULE_ARITHMETIC),
+    PRIMITIVE("negative",       MAT_OP_NEGATIVE,      1, RULE_ARITHMETIC),
+    PRIMITIVE("abs",            MAT_OP_ABS,           1, RULE_ARITHMETIC),
+    PRIMITIVE("sign",           MAT_OP_SIGN,          1, RULE_ARITHMETIC),
+    PRIMITIVE("square",         OP_SQUARE,            1, RULE_ARITHMETIC),
+    PRIMITIVE("floor",          MAT_OP_FLOOR,         1, RULE_ROUNDING),
+    PRIMITIVE("ceil",           MAT_OP_CEIL,          1, RULE_ROUNDING),
+    PRIMITIVE("round",          MAT_OP_ROUND,         1, RULE_ROUNDING),
+    PRIMITIVE("sqrt",           MAT_OP_SQRT,          1, RULE_FLOATING),
+    PRIMITIVE("exp",            MAT_OP_EXP,           1, RULE_FLOATING),
+    PRIMITIVE("expm1",          MAT_OP_EXPM1,         1, RULE_FLOATING),
+    PRIMITIVE("log",            MAT_OP_LOG,           1, RULE_FLOATING),
+    PRIMITIVE("log1p",          MAT_OP_LOG1P,         1, RULE_FLOATING),
+    PRIMITIVE("log2",           MAT_OP_LOG2,          1, RULE_FLOATING),
+    PRIMITIVE("sin",            MAT_OP_SIN,           1, RULE_FLOATING),
+    PRIMITIVE("cos",            MAT_OP_COS,           1, RULE_FLOATING),
+    PRIMITIVE("tan",            MAT_OP_TAN,           1, RULE_FLOATING),
+    PRIMITIVE("arcsin",         MAT_OP_ARCSIN,        1, RULE_FLOATING),
+    PRIMITIVE("arccos",         MAT_OP_ARCCOS,        1, RULE_FLOATING),
+    PRIMITIVE("arctan",         MAT_OP_ARCTAN,        1, RULE_FLOATING),
+    PRIMITIVE("arctan2",        MAT_OP_ARCTAN2,       2, RULE_FLOATING),
+    PRIMITIVE("sinh",           MAT_OP_SINH,          1, RULE_FLOATING),
+    PRIMITIVE("cosh",           MAT_OP_COSH,          1, RULE_FLOATING),
+    PRIMITIVE("tanh",           MAT_OP_TANH,          1, RULE_FLOATING),
+    PRIMITIVE("erf",            MAT_OP_ERF,           1, RULE_FLOATING),
+    PRIMITIVE("equal",          MAT_OP_EQUAL,         2, RULE_COMPARE),
+    PRIMITIVE("not_equal",      MAT_OP_NOT_EQUAL,     2, RULE_COMPARE),
+    PRIMITIVE("less",           MAT_OP_LESS,          2, RULE_COMPARE),
+    PRIMITIVE("less_equal",     MAT_OP_LESS_EQUAL,    2, RULE_COMPARE),
+    PRIMITIVE("greater",        OP_GREATER,           2, RULE_COMPARE),
+    PRIMITIVE("greater_equal",  OP_GREATER_EQUAL,     2, RULE_COMPARE),
+    PRIMITIVE("bitwise_and",    MAT_OP_AND,           2, RULE_BITS),
+    PRIMITIVE("bitwise_or",     MAT_OP_OR,            2, RULE_BITS),
+    PRIMITIVE("bitwise_xor",    MAT_OP_XOR,           2, RULE_BITS),
+    PRIMITIVE("invert",         MAT_OP_INVERT,        1, RULE_BITS),
+    PRIMITIVE("left_shift",     MAT_OP_LEFT_SHIFT,    2, RULE_BITS),
+    PRIMITIVE("right_shift",    MAT_OP_RIGHT_SHIFT,   2, RULE_BITS),
+    PRIMITIVE("where",          MAT_OP_WHERE,         3, RULE_OWN),
+    PRIMITIVE("row",            MAT_OP_ROW,           1, RULE_OWN),
+    PRIMITIVE("col",            MAT_OP_COL,           1, RULE_OWN),
+    PRIMITIVE("_cast",          MAT_OP_CAST,          1, RULE_OWN),  /* Called by a type's name. */
+    PRIMITIVE("_cast_like",     OP_CAST_LIKE,         2, RULE_OWN),  /* (x, like): x in the type of `like`. */
+    PRIMITIVE("_like",          OP_LIKE,              2, RULE_OWN),
+    PRIMITIVE("_widen",         OP_WIDEN,             2, RULE_OWN),  /* (x, like): x as RULE_INEXACT computes `like`. */
+    PRIMITIVE("_narrow",        OP_NARROW,            2, RULE_OWN),  /* (x, like): back to the type of `like`. */
+    PRIMITIVE("_by_precision",  OP_BY_PRECISION,      3, RULE_OWN),  /* (like, for f32, for f64) */
+    PRIMITIVE("_at",            MAT_OP_GATHER,        3, RULE_OWN),  /* (table, row, column) */
+    PRIMITIVE("_check",         MAT_OP_CHECK,         2, RULE_SIGNED),
+    PRIMITIVE("_multiply_high", MAT_OP_MULTIPLY_HIGH, 2, RULE_UNSIGNED),
+    PRIMITIVE("_philox",        MAT_OP_PHILOX,        3, RULE_UNSIGNED),
+    PRIMITIVE("_permute",       MAT_OP_PERMUTE,       3, RULE_UNSIGNED),
+
+    REDUCTION("sum",       MAT_OP_SUM),
+    REDUCTION("prod",      MAT_OP_PROD),
+    REDUCTION("min",       MAT_OP_MIN),
+    REDUCTION("max",       MAT_OP_MAX),
+    REDUCTION("argmin",    MAT_OP_ARGMIN),
+    REDUCTION("argmax",    MAT_OP_ARGMAX),
+    REDUCTION("any",       OP_ANY),
+    REDUCTION("all",       OP_ALL),
+    REDUCTION("size",      OP_COUNT),
+    REDUCTION("_supremum", OP_SUPREMUM),
+
+    COMPOSITE("rsqrt",       1, RULE_INLINE, "x -> 1 / sqrt(x)"),
+    COMPOSITE("clip",        3, RULE_INLINE, "x, low, high -> minimum(maximum(x, low), high)"),
+    COMPOSITE("logical_and", 2, RULE_INLINE, "x, y -> bool(x) & bool(y)"),
+    COMPOSITE("logical_or",  2, RULE_INLINE, "x, y -> bool(x) | bool(y)"),
+    COMPOSITE("logical_xor", 2, RULE_INLINE, "x, y -> bool(x) ^ bool(y)"),
+    COMPOSITE("logical_not", 1, RULE_INLINE, "x -> ~bool(x)"),
+    COMPOSITE("isnan",       1, RULE_INLINE, "x -> x != x"),
+    COMPOSITE("isinf",       1, RULE_INLINE, "x -> abs(x) == inf"),
+    COMPOSITE("isfinite",    1, RULE_INLINE, "x -> abs(x) < inf"),
+    COMPOSITE("relu",        1, RULE_INLINE, "x -> maximum(x, 0)"),
+    /* An index from the start, or -1 after reporting it. */
+    COMPOSITE("_index",      2, RULE_INLINE, "i, n -> _check(where(i < 0, i64(i) + n, i64(i)), n)"),
+
+    COMPOSITE("sigmoid",     1, RULE_INEXACT, "x -> e = exp(-abs(x)); where(x < 0, e, 1) / (1 + e)"),
+    /* Both factors vanish below -40; the bound keeps -inf from meeting that zero. */
+    COMPOSITE("gelu",        1, RULE_INEXACT, "x -> 0.5 * maximum(x, -40) * (1 + erf(x * 0.7071067811865476))"),
+    /* (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which is faster and does not cancel. */
+    COMPOSITE("gelu_tanh",   1, RULE_INEXACT,
+              "x -> maximum(x, -40) / (1 + exp(x * (-1.5957691216057308 - 0.07135481627260025 * x * x)))"),
+
+    ALONG_AXIS("mean", 1, "x -> sum(x) / size(x)"),
+    ALONG_AXIS("_var", 2, "x, ddof -> sum(square(x - mean(x))) / maximum(size(x) - ddof, 0)"),
+    ALONG_AXIS("_std", 2, "x, ddof -> sqrt(_var(x, ddof))"),
+    ALONG_AXIS("var",  1, "x -> _var(x, 0)"),
+    ALONG_AXIS("std",  1, "x -> _std(x, 0)"),
+    /* One pass, after Blue: beside the plain sum of squares, one scaled down and one scaled up by a power of two. */
+    ALONG_AXIS("norm", 1,
+               "x -> a = abs(x); plain = sum(a * a);"
+               "down = _by_precision(x, 0x1p-80, 0x1p-600); up = _by_precision(x, 0x1p90, 0x1p600);"
+               "big = sum(square(maximum(a, _by_precision(x, 0x1p20, 0x1p200)) * down));"
+               "tiny = _by_precision(x, 0x1p-30, 0x1p-400); small = sum(square(minimum(a, tiny) * up));"
+               "where(plain == inf, sqrt(big) / down,"
+               "      where(plain < _by_precision(x, 0x1p-60, 0x1p-800), sqrt(small) / up, sqrt(plain)))"),
+    /* x less its maximum, where an infinite maximum gives 0 and not NaN. */
+    ALONG_AXIS("_centred",    1, "x -> m = _supremum(x); where(x == m, 0, x - m)"),
+    ALONG_AXIS("logsumexp",   1, "x -> _supremum(x) + log(sum(exp(_centred(x))))"),
+    ALONG_AXIS("_softmax",    1, "x -> e = exp(_centred(x)); e * (1 / sum(e))"),
+    ALONG_AXIS("_log_softmax", 1, "x -> d = _centred(x); d - log(sum(exp(d)))"),
+    ALONG_AXIS("_normalised", 2, "x, epsilon -> d = x - mean(x); d * rsqrt(mean(d * d) + epsilon)"),
+    COMPOSITE("softmax",     1, RULE_INLINE, "x -> _softmax(x, axis=1)"),
+    COMPOSITE("log_softmax", 1, RULE_INLINE, "x -> _log_softmax(x, axis=1)"),
+    COMPOSITE("layer_norm",  2, RULE_INLINE, "x, epsilon -> _normalised(x, epsilon, axis=1)"),
+};
+/* clang-format on */
+
+const int32_t op_table_size = COUNT_OF(op_table);
+
+const op_info *op_named(const char *name, size_t length) {
+    for (const op_info *op = op_table; op < op_table + op_table_size; op++)
+        if (op->name[0] == name[0] && !strncmp(op->name, name, length) && !op->name[length]) return op;
+    return NULL;
+}
+
+const op_info *op_numbered(int op) {
+    const op_info *row = op_table;
+    while (row->op != op) row++;
+    return row;
+}

@@ -1,0 +1,71 @@
+/* The op table: every function that an expression can call. */
+#ifndef MAT_FN_OPS_H
+#define MAT_FN_OPS_H
+
+#include <mat/work.h>
+#include <stdbool.h>
+
+/* Operations that never reach a backend. */
+enum {
+    OP_GREATER = 128,
+    OP_GREATER_EQUAL,
+    OP_SQUARE,
+    OP_ANY,
+    OP_ALL,
+    OP_SUPREMUM,
+    OP_CAST_LIKE,
+    OP_WIDEN,
+    OP_NARROW,
+    OP_BY_PRECISION,
+    /* These three last until planning. */
+    OP_SHAPE, /* An input that has no elements. */
+    OP_LIKE,  /* Its first argument, broadcast against its second. */
+    OP_COUNT  /* How many elements its argument has along the axes in `bits`. */
+};
+
+/* In the `bits` of a reduction, beside its axes: a minimum or maximum that has a value for no elements. */
+enum { REDUCE_HAS_IDENTITY = 4 };
+
+/* In the `bits` of a MAT_OP_SCALAR, above its input: an integer that must fit the instruction's type. */
+enum { SCALAR_INPUT_MASK = 0xff, SCALAR_CHECKED = 0x100 };
+
+typedef enum {
+    RULE_ARITHMETIC, /* The promoted type. */
+    RULE_DIVIDE,     /* The same, with integers as f64. */
+    RULE_FLOATING,   /* The smallest floating-point type that holds the arguments. */
+    RULE_ROUNDING,   /* Its argument's type; integers pass through. */
+    RULE_BITS,       /* The promoted type, which is not floating. */
+    RULE_COMPARE,
+    RULE_REDUCE,
+    RULE_SIGNED,   /* i64 from i64. */
+    RULE_UNSIGNED, /* u64 from u64. */
+    RULE_OWN,      /* The typer knows the operation by name. */
+    RULE_INLINE,   /* A composite: its body, written out. */
+    RULE_INEXACT   /* The same, computed in f32 for halves and in f64 for integers. */
+} op_rule;
+
+typedef struct {
+    const char *name; /* Only built-in expressions may call one that starts with an underscore. */
+    uint16_t op;
+    uint8_t arity, rule;
+    bool takes_axis;
+    const char *body; /* Of a composite. Its reductions default to the axis of its call. */
+} op_info;
+
+extern const op_info op_table[];
+extern const int32_t op_table_size;
+
+const op_info *op_named(const char *name, size_t length);
+
+/* The row of an operation that is no composite and no leaf. */
+const op_info *op_numbered(int op);
+
+static inline bool op_reduces(int op) { return op >= MAT_OP_SUM && op <= MAT_OP_ARGMAX; }
+
+/* How many of an instruction's arguments are values; any others only lend their shape. */
+static inline int instr_value_count(const mat_instr *instr) {
+    if (instr->op == MAT_OP_ROW || instr->op == MAT_OP_COL || instr->op == OP_COUNT) return 0;
+    return instr->op == OP_LIKE ? 1 : (instr->args[0] >= 0) + (instr->args[1] >= 0) + (instr->args[2] >= 0);
+}
+
+#endif

@@ -1,0 +1,320 @@
+/* Recursive descent, with Python's precedence:
+ *
+ *     function   = name {"," name} "->" {name "=" expression ";"} expression {"," expression}
+ *     expression = operand {operator operand}
+ *     operand    = ("-" | "+" | "~") operand | atom ["**" operand]
+ *     atom       = number | name | name "(" arguments ")" | "(" expression ")"
+ */
+#include "fn/parse.h"
+
+#include "core/dtype.h"
+#include "device/device.h"
+#include "fn/lexer.h"
+#include "fn/ops.h"
+#include "fn/scope.h"
+
+#include <mat/fn.h>
+#include <math.h>
+
+typedef struct {
+    lexer lexer;
+    code *code;
+    scope scope;
+    bool builtin;
+    int depth;
+    uint64_t axes; /* Of a reduction that names none. */
+} parser;
+
+static int32_t expression(parser *p, int least_precedence);
+
+static bool healthy(const parser *p) { return p->lexer.status == MAT_OK; }
+
+static void give_up(parser *p, mat_status status) {
+    if (status == MAT_OK || !healthy(p)) return;
+    p->lexer.status = status;
+    p->lexer.token.kind = TOKEN_END;
+}
+
+static int32_t emit(parser *p, mat_instr instr) {
+    if (!healthy(p)) return 0;
+    int32_t value = code_add(p->code, instr);
+    give_up(p, p->code->status);
+    return value;
+}
+
+static int32_t emit_binary(parser *p, int op, int32_t a, int32_t b) { return emit(p, instr_of(op, 0, a, b, NONE, 0)); }
+
+static int32_t emit_real(parser *p, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return emit(p, leaf_of(MAT_OP_CONSTANT, MAT_F64, bits));
+}
+
+/* A negated literal is a literal, so that it keeps every bit and is checked against the type that it meets. */
+static int32_t emit_negative(parser *p, int32_t value) {
+    const uint64_t sign = (uint64_t)1 << 63;
+    mat_instr x = p->code->instrs[value];
+    if (x.op == MAT_OP_CONSTANT && x.dtype == MAT_F64) return emit(p, leaf_of(x.op, MAT_F64, x.bits ^ sign));
+    if (x.op == MAT_OP_CONSTANT && x.dtype == MAT_I64)
+        return emit(p, leaf_of(x.op, x.bits == sign ? MAT_U64 : MAT_I64, -x.bits));
+    if (x.op == MAT_OP_CONSTANT && x.dtype == MAT_U64) {
+        if (x.bits != sign) lexer_fail(&p->lexer, &p->lexer.token, "a negative integer does not fit in 64 bits");
+        return emit(p, leaf_of(x.op, MAT_I64, sign));
+    }
+    return emit_binary(p, MAT_OP_NEGATIVE, value, NONE);
+}
+
+static void bind(parser *p, const token *name, int32_t value) {
+    if (healthy(p)) give_up(p, scope_bind(&p->scope, name, value));
+}
+
+static token take_name(parser *p, const char *wanted) {
+    token name = p->lexer.token;
+    if (name.kind != TOKEN_NAME) lexer_unexpected(&p->lexer, wanted);
+    lexer_advance(&p->lexer);
+    return name;
+}
+
+/* Binds the parameters to `arguments`, or without those to new inputs, and counts them. */
+static int32_t parameters(parser *p, const int32_t *arguments) {
+    int32_t count = 0;
+    do {
+        token name = take_name(p, "a parameter's name, as in 'x, y -> x + y'");
+        if (count == MAT_MAX_INPUTS) lexer_fail(&p->lexer, &name, "more than %d parameters", MAT_MAX_INPUTS);
+        if (healthy(p) && scope_find(&p->scope, &name) != NONE)
+            lexer_fail(&p->lexer, &name, "the parameter " TOKEN " is repeated", TOKEN_OF(&name));
+        bind(p, &name, arguments ? arguments[count] : emit(p, leaf_of(MAT_OP_LOAD, 0, (uint64_t)count)));
+        count++;
+    } while (lexer_accept(&p->lexer, ","));
+    if (!lexer_accept(&p->lexer, "->")) lexer_unexpected(&p->lexer, "'->' after the parameters, as in 'x, y -> x + y'");
+    return count;
+}
+
+static void statements(parser *p) {
+    while (p->lexer.token.kind == TOKEN_NAME && lexer_next_is(&p->lexer, "=")) {
+        token name = take_name(p, "a name");
+        lexer_advance(&p->lexer);
+        bind(p, &name, expression(p, 0));
+        lexer_expect(&p->lexer, ";");
+    }
+}
+
+static int32_t write_out(parser *p, const op_info *op, int32_t *arguments, uint64_t axes) {
+    int32_t like = arguments[0];
+    if (op->rule == RULE_INEXACT) arguments[0] = emit_binary(p, OP_WIDEN, like, like);
+
+    parser inner = {.code = p->code, .scope.heap = p->code->heap, .builtin = true, .axes = axes};
+    lexer_start(&inner.lexer, op->name, op->body);
+    parameters(&inner, arguments);
+    statements(&inner);
+    int32_t result = expression(&inner, 0);
+    scope_free(&inner.scope);
+    give_up(p, inner.lexer.status);
+    return op->rule == RULE_INEXACT ? emit_binary(p, OP_NARROW, result, like) : result;
+}
+
+static uint64_t axis_argument(parser *p) {
+    if (lexer_accept(&p->lexer, "None")) return MAT_VARIES_BOTH;
+    bool negative = lexer_accept(&p->lexer, "-");
+    token axis = p->lexer.token;
+    if (axis.kind != TOKEN_NUMBER || axis.dtype != MAT_I64 || axis.bits > 1U + negative || (negative && !axis.bits))
+        lexer_unexpected(&p->lexer, "an axis: 0, 1 or None");
+    lexer_advance(&p->lexer);
+    return axis.bits == 1 ? MAT_VARIES_COLS : MAT_VARIES_ROWS;
+}
+
+static bool accept_keyword(parser *p, const char *keyword) {
+    if (!token_is(&p->lexer.token, keyword) || !lexer_next_is(&p->lexer, "=")) return false;
+    lexer_advance(&p->lexer);
+    lexer_advance(&p->lexer);
+    return true;
+}
+
+/* What may follow a reduction's operand: an axis, `keepdims=True`, and for var and std, `ddof`. */
+static uint64_t reduction_options(parser *p, const op_info **op, int32_t *arguments) {
+    uint64_t axes = p->axes;
+    for (bool first = true; lexer_accept(&p->lexer, ","); first = false) {
+        bool spread = !strcmp((*op)->name, "var") || !strcmp((*op)->name, "std");
+        if (spread && accept_keyword(p, "ddof")) {
+            *op = op_named((*op)->name[0] == 'v' ? "_var" : "_std", 4);
+            arguments[1] = expression(p, 0);
+        } else if (accept_keyword(p, "keepdims")) {
+            if (!lexer_accept(&p->lexer, "True")) lexer_unexpected(&p->lexer, "True, since results keep both axes");
+        } else if (accept_keyword(p, "axis") || first) {
+            axes = axis_argument(p);
+        } else {
+            lexer_unexpected(&p->lexer, "'axis='");
+        }
+    }
+    return axes;
+}
+
+static void unknown_name(parser *p, const token *name, bool function) {
+    const char *what = function ? "function" : "name";
+    token guess = function ? nearest_function(name) : scope_nearest(&p->scope, name);
+    if (guess.length)
+        lexer_fail(&p->lexer, name, "unknown %s " TOKEN "; did you mean " TOKEN "?", what, TOKEN_OF(name),
+                   TOKEN_OF(&guess));
+    else
+        lexer_fail(&p->lexer, name, "unknown %s " TOKEN, what, TOKEN_OF(name));
+}
+
+static int32_t call(parser *p, const token *name) {
+    mat_dtype cast = dtype_named(name->start, name->length);
+    const op_info *op = cast ? op_numbered(MAT_OP_CAST) : op_named(name->start, name->length);
+    if (!op || (name->start[0] == '_' && !p->builtin)) {
+        unknown_name(p, name, true);
+        return 0;
+    }
+    int32_t arguments[3] = {NONE, NONE, NONE}, count = 0;
+    while (count < op->arity && !token_is(&p->lexer.token, ")") && (!count || lexer_accept(&p->lexer, ",")))
+        arguments[count++] = expression(p, 0);
+    bool complete = count == op->arity;
+    uint64_t axes = complete && op->takes_axis ? reduction_options(p, &op, arguments) : 0;
+    if (token_is(&p->lexer.token, complete ? "," : ")"))
+        lexer_fail(&p->lexer, name, TOKEN " takes %d argument%s", TOKEN_OF(name), op->arity, op->arity > 1 ? "s" : "");
+    lexer_expect(&p->lexer, ")");
+    if (!healthy(p)) return 0;
+    if (op->body) return write_out(p, op, arguments, axes);
+    return emit(p, instr_of(op->op, cast, arguments[0], arguments[1], arguments[2], axes));
+}
+
+/* "nan(payload)", after its bracket: the NaN with those 52 bits of fraction. */
+static int32_t nan_with_payload(parser *p) {
+    token payload = p->lexer.token;
+    if (payload.kind != TOKEN_NUMBER || payload.dtype != MAT_I64 || !payload.bits || payload.bits >> 52)
+        lexer_unexpected(&p->lexer, "a NaN's fraction, from 1 to 0xfffffffffffff");
+    lexer_advance(&p->lexer);
+    lexer_expect(&p->lexer, ")");
+    return emit(p, leaf_of(MAT_OP_CONSTANT, MAT_F64, (uint64_t)0x7ff << 52 | payload.bits));
+}
+
+static int32_t named_value(parser *p, const token *name) {
+    int32_t value = scope_find(&p->scope, name);
+    if (value != NONE) return value;
+    if (token_is(name, "pi")) return emit_real(p, M_PI);
+    if (token_is(name, "inf")) return emit_real(p, INFINITY);
+    if (token_is(name, "nan")) return emit_real(p, NAN);
+    if (token_is(name, "True") || token_is(name, "False")) {
+        mat_instr truth = leaf_of(MAT_OP_CONSTANT, MAT_BOOL, 0);
+        *(uint8_t *)&truth.bits = token_is(name, "True");
+        return emit(p, truth);
+    }
+    unknown_name(p, name, false);
+    return 0;
+}
+
+static int32_t atom(parser *p) {
+    token first = p->lexer.token;
+    if (first.kind == TOKEN_NUMBER) {
+        lexer_advance(&p->lexer);
+        return emit(p, leaf_of(MAT_OP_CONSTANT, first.dtype, first.bits));
+    }
+    if (lexer_accept(&p->lexer, "(")) {
+        int32_t value = expression(p, 0);
+        lexer_expect(&p->lexer, ")");
+        return value;
+    }
+    take_name(p, "a value");
+    if (!healthy(p)) return 0;
+    if (!lexer_accept(&p->lexer, "(")) return named_value(p, &first);
+    return token_is(&first, "nan") ? nan_with_payload(p) : call(p, &first);
+}
+
+static int32_t operand(parser *p) {
+    if (p->depth > MAT_MAX_EXPRESSION_DEPTH) {
+        lexer_fail(&p->lexer, &p->lexer.token, "nested more than %d deep", MAT_MAX_EXPRESSION_DEPTH);
+        return 0;
+    }
+    p->depth++;
+    int32_t value;
+    if (lexer_accept(&p->lexer, "-")) {
+        value = emit_negative(p, operand(p));
+    } else if (lexer_accept(&p->lexer, "+")) {
+        value = operand(p);
+    } else if (lexer_accept(&p->lexer, "~")) {
+        value = emit_binary(p, MAT_OP_INVERT, operand(p), NONE);
+    } else {
+        value = atom(p);
+        if (lexer_accept(&p->lexer, "**")) value = emit_binary(p, MAT_OP_POWER, value, operand(p));
+    }
+    p->depth--;
+    return value;
+}
+
+typedef struct {
+    char symbol[3];
+    uint8_t precedence;
+    uint16_t op;
+} infix;
+
+enum { COMPARISON = 1 };
+
+static const infix *infix_at(const token *t) {
+    static const infix table[] = {
+        {"==", COMPARISON, MAT_OP_EQUAL},
+        {"!=", COMPARISON, MAT_OP_NOT_EQUAL},
+        {"<", COMPARISON, MAT_OP_LESS},
+        {"<=", COMPARISON, MAT_OP_LESS_EQUAL},
+        {">", COMPARISON, OP_GREATER},
+        {">=", COMPARISON, OP_GREATER_EQUAL},
+        {"|", 2, MAT_OP_OR},
+        {"^", 3, MAT_OP_XOR},
+        {"&", 4, MAT_OP_AND},
+        {"<<", 5, MAT_OP_LEFT_SHIFT},
+        {">>", 5, MAT_OP_RIGHT_SHIFT},
+        {"+", 6, MAT_OP_ADD},
+        {"-", 6, MAT_OP_SUBTRACT},
+        {"*", 7, MAT_OP_MULTIPLY},
+        {"/", 7, MAT_OP_DIVIDE},
+        {"//", 7, MAT_OP_FLOOR_DIVIDE},
+        {"%", 7, MAT_OP_REMAINDER},
+    };
+    for (int i = 0; t->kind == TOKEN_SYMBOL && i < COUNT_OF(table); i++)
+        if (token_is(t, table[i].symbol)) return &table[i];
+    return NULL;
+}
+
+static int32_t expression(parser *p, int least_precedence) {
+    int32_t value = operand(p);
+    bool compared = false;
+    for (const infix *next; (next = infix_at(&p->lexer.token)) && next->precedence >= least_precedence;) {
+        if (compared) lexer_fail(&p->lexer, &p->lexer.token, "comparisons do not chain; write (a < b) & (b < c)");
+        compared = next->precedence == COMPARISON;
+        lexer_advance(&p->lexer);
+        value = emit_binary(p, next->op, value, expression(p, next->precedence + 1));
+    }
+    return value;
+}
+
+static int32_t results(parser *p) {
+    int32_t values[MAT_MAX_OUTPUTS], count = 0;
+    do values[count++] = expression(p, 0);
+    while (count < MAT_MAX_OUTPUTS && lexer_accept(&p->lexer, ","));
+    if (token_is(&p->lexer.token, ",")) lexer_fail(&p->lexer, &p->lexer.token, "more than %d results", MAT_MAX_OUTPUTS);
+    if (p->lexer.token.kind != TOKEN_END) lexer_unexpected(&p->lexer, "an operator or the end");
+    for (int32_t i = 0; i < count; i++) emit(p, instr_of(MAT_OP_STORE, 0, values[i], NONE, NONE, (uint64_t)i));
+    return count;
+}
+
+static mat_status check_reductions(const code *c) {
+    int32_t count = 0;
+    for (int32_t i = 0; i < c->count; i++) {
+        int op = c->instrs[i].op;
+        count += op_reduces(op) || op == OP_ANY || op == OP_ALL || op == OP_SUPREMUM;
+    }
+    if (count <= MAT_MAX_EXPRESSION_REDUCTIONS) return MAT_OK;
+    return fail(MAT_ERR_PARSE, "the expression has more than %d reductions", MAT_MAX_EXPRESSION_REDUCTIONS);
+}
+
+mat_status parse_expression(syntax *out, mat_device *heap, const char *text, bool builtin) {
+    TRY(code_init(&out->code, heap, MAT_MAX_EXPRESSION_NODES));
+    parser p = {.code = &out->code, .scope.heap = heap, .builtin = builtin, .axes = MAT_VARIES_BOTH};
+    lexer_start(&p.lexer, "expression", text);
+    out->input_count = parameters(&p, NULL);
+    statements(&p);
+    out->output_count = results(&p);
+    scope_free(&p.scope);
+    TRY(p.lexer.status);
+    return check_reductions(&out->code);
+}

@@ -1,0 +1,28 @@
+/* A device's plans, by expression and by the types and broadcasting of the operands. Its lock is held. */
+#ifndef MAT_FN_PLAN_CACHE_H
+#define MAT_FN_PLAN_CACHE_H
+
+#include "fn/plan.h"
+
+typedef struct {
+    const char *text;
+    uint64_t hash; /* Of a user's text. It is 0 for a built-in one, which is static and known by its address. */
+    int32_t input_count, output_count;
+} formula;
+
+enum { PLAN_BUCKETS = 64 };
+
+typedef struct {
+    struct cached_plan *buckets[PLAN_BUCKETS];
+    int32_t count;
+    uint64_t clock;
+    plan_kernel *kernels;
+} plan_cache;
+
+/* Gives a reference to the plan, which is made if need be. */
+mat_status plan_cache_find(plan **out, mat_device *device, const formula *f, const mat_matrix *const *inputs,
+                           mat_matrix *const *outputs, pattern shapes);
+
+void plan_cache_clear(mat_device *device);
+
+#endif

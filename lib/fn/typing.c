@@ -1,0 +1,283 @@
+#include "fn/typing.h"
+
+#include "core/error.h"
+#include "device/device.h"
+#include "fn/ops.h"
+#include "matrix/matrix.h"
+
+/* A value has the type that NumPy would give it. Its instruction may differ: a half is computed in f32, and rounded
+ * only when it is cast or stored. */
+typedef struct {
+    int32_t id;
+    uint8_t dtype;
+    bool weak;
+    bool on_host; /* A scalar that the host can cast before the launch. */
+} value;
+
+static mat_dtype held_as(const code *c, value v) { return c->instrs[v.id].dtype; }
+
+static value refuse(code *c, mat_status status) {
+    c->status = status;
+    return (value){.dtype = MAT_BOOL};
+}
+
+static value emit(code *c, mat_instr instr, mat_dtype dtype, bool weak) {
+    return (value){.id = code_add(c, instr), .dtype = (uint8_t)dtype, .weak = weak};
+}
+
+/* `v`, held exactly as `dtype`. With `checked`, a weak integer must fit. */
+static value cast(code *c, value v, mat_dtype dtype, bool checked) {
+    mat_instr source = c->instrs[v.id];
+    checked &= v.weak;
+    if (c->status != MAT_OK || source.dtype == dtype) return (value){.id = v.id, .dtype = (uint8_t)dtype};
+    if (source.op == MAT_OP_CONSTANT) {
+        mat_status fit = checked ? element_check_fit(&source.bits, source.dtype, dtype) : MAT_OK;
+        if (fit != MAT_OK) return refuse(c, fit);
+        mat_instr folded = leaf_of(MAT_OP_CONSTANT, dtype, 0);
+        element_cast(&folded.bits, dtype, &source.bits, source.dtype);
+        return emit(c, folded, dtype, false);
+    }
+    if (v.on_host) {
+        source.dtype = (uint8_t)dtype;
+        if (checked && source.op == MAT_OP_SCALAR) source.bits |= SCALAR_CHECKED;
+        return emit(c, source, dtype, false);
+    }
+    bool through_f32 =
+        dtype_is_half(source.dtype) ? dtype != MAT_F32 : dtype_is_half(dtype) && !dtype_is_float(source.dtype);
+    if (through_f32) v = cast(c, v, MAT_F32, false);
+    return emit(c, instr_of(MAT_OP_CAST, dtype, v.id, NONE, NONE, 0), dtype, false);
+}
+
+/* `v`, ready for arithmetic of type `dtype`. */
+static int32_t operand(code *c, value v, mat_dtype dtype) {
+    if (dtype_is_half(dtype) && v.dtype != dtype) v = cast(c, v, dtype, true);
+    return cast(c, v, dtype_computed(dtype), true).id;
+}
+
+/* `v` as `dtype`, by way of its own type, as a cast or a store of NumPy's result would give it. */
+static value settle(code *c, value v, mat_dtype dtype, bool checked) {
+    return cast(c, dtype_is_half(v.dtype) ? cast(c, v, v.dtype, false) : v, dtype, checked);
+}
+
+/* The type of arithmetic on `args`, in which weak values count only by their kind. */
+static value promote(const value *args, int count) {
+    mat_dtype strong = 0, weak = 0;
+    for (int i = 0; i < count; i++) {
+        if (!args[i].weak)
+            strong = strong ? mat_promote_types(strong, args[i].dtype) : args[i].dtype;
+        else if (args[i].dtype > weak)
+            weak = args[i].dtype;
+    }
+    if (!strong) return (value){.dtype = (uint8_t)weak, .weak = true};
+    if (weak == MAT_F64 && !dtype_is_float(strong)) strong = MAT_F64;
+    return (value){.dtype = (uint8_t)(weak && strong == MAT_BOOL ? MAT_I64 : strong)};
+}
+
+static value compute(code *c, int op, const value *args, int count, value type) {
+    int32_t ids[3] = {NONE, NONE, NONE};
+    for (int i = 0; i < count; i++) ids[i] = operand(c, args[i], type.dtype);
+    return emit(c, instr_of(op, dtype_computed(type.dtype), ids[0], ids[1], ids[2], 0), type.dtype, type.weak);
+}
+
+static value compute2(code *c, int op, value a, value b, value type) {
+    return compute(c, op, (value[]){a, b}, 2, type);
+}
+
+static value integer(code *c, int64_t x) {
+    return emit(c, leaf_of(MAT_OP_CONSTANT, MAT_I64, (uint64_t)x), MAT_I64, true);
+}
+
+/* The powers that NumPy also takes apart, and the cube. */
+static value power(code *c, const value *args, value type) {
+    const mat_instr *literal = &c->instrs[args[1].id];
+    double exponent = 0;
+    if (literal->op == MAT_OP_CONSTANT) element_cast(&exponent, MAT_F64, &literal->bits, literal->dtype);
+    if (exponent == 2 || exponent == 3) {
+        value square = compute2(c, MAT_OP_MULTIPLY, args[0], args[0], type);
+        return exponent == 2 ? square : compute2(c, MAT_OP_MULTIPLY, square, args[0], type);
+    }
+    if (exponent == 0.5) return compute(c, MAT_OP_SQRT, args, 1, type);
+    if (exponent == -1 && dtype_is_float(type.dtype)) return compute2(c, MAT_OP_DIVIDE, integer(c, 1), args[0], type);
+    return compute(c, MAT_OP_POWER, args, 2, type);
+}
+
+static value arithmetic(code *c, const op_info *op, const value *args) {
+    value type = promote(args, op->arity);
+    if (type.dtype == MAT_BOOL) {
+        switch (op->op) {
+        case MAT_OP_ADD:
+        case MAT_OP_MAXIMUM: return compute(c, MAT_OP_OR, args, 2, type);
+        case MAT_OP_MULTIPLY:
+        case MAT_OP_MINIMUM: return compute(c, MAT_OP_AND, args, 2, type);
+        case MAT_OP_ABS: return args[0];
+        case MAT_OP_SUBTRACT:
+        case MAT_OP_NEGATIVE:
+        case MAT_OP_SIGN:
+            return refuse(c, fail(MAT_ERR_TYPE, "%s does not take bool; use ^ or ~, or cast first", op->name));
+        default: type.dtype = MAT_I8;
+        }
+    }
+    if (op->op == OP_SQUARE) return compute2(c, MAT_OP_MULTIPLY, args[0], args[0], type);
+    return op->op == MAT_OP_POWER ? power(c, args, type) : compute(c, op->op, args, op->arity, type);
+}
+
+static value floating(code *c, const op_info *op, const value *args) {
+    value type = promote(args, op->arity);
+    if (!dtype_is_float(type.dtype)) {
+        value raised[2] = {args[0], args[op->arity - 1]};
+        for (int i = 0; i < 2; i++) raised[i].dtype = (uint8_t)dtype_floating(raised[i].dtype);
+        type.dtype = op->rule == RULE_DIVIDE ? MAT_F64 : promote(raised, 2).dtype;
+    }
+    return compute(c, op->op, args, op->arity, type);
+}
+
+static value bitwise(code *c, const op_info *op, const value *args) {
+    value type = promote(args, op->arity);
+    if (dtype_is_float(type.dtype))
+        return refuse(c, fail(MAT_ERR_TYPE, "%s takes integers or bool, but its operands promote to %s", op->name,
+                              dtypes[type.dtype].name));
+    if (type.dtype == MAT_BOOL && (op->op == MAT_OP_LEFT_SHIFT || op->op == MAT_OP_RIGHT_SHIFT)) type.dtype = MAT_I8;
+    return compute(c, op->op, args, op->arity, type);
+}
+
+static value relation(code *c, int op, value a, value b, mat_dtype dtype) {
+    int32_t first = operand(c, a, dtype), second = operand(c, b, dtype);
+    return emit(c, instr_of(op, MAT_BOOL, first, second, NONE, 0), MAT_BOOL, false);
+}
+
+/* No type holds both u64 and negative numbers, so a negative operand decides by itself. */
+static value mixed_relation(code *c, int op, value a, value b) {
+    const value truth = {.dtype = MAT_BOOL};
+    bool signed_first = a.dtype != MAT_U64;
+    value with_sign = signed_first ? a : b;
+    value negative = relation(c, MAT_OP_LESS, with_sign, integer(c, 0), with_sign.dtype);
+    value as_unsigned = relation(c, op, a, b, MAT_U64);
+    if (op == MAT_OP_NOT_EQUAL || (op != MAT_OP_EQUAL && signed_first))
+        return compute2(c, MAT_OP_OR, negative, as_unsigned, truth);
+    return compute2(c, MAT_OP_AND, compute(c, MAT_OP_INVERT, &negative, 1, truth), as_unsigned, truth);
+}
+
+static value compare(code *c, int op, value a, value b) {
+    if (op == OP_GREATER) return compare(c, MAT_OP_LESS, b, a);
+    if (op == OP_GREATER_EQUAL) return compare(c, MAT_OP_LESS_EQUAL, b, a);
+    value args[2] = {a, b};
+    if (!dtype_is_float(a.dtype) && !dtype_is_float(b.dtype)) {
+        /* Integers compare exactly: one that may not fit the other's type keeps its own. */
+        mat_dtype common = promote(args, 2).dtype;
+        for (int i = 0; i < 2; i++) {
+            const mat_instr *literal = &c->instrs[args[i].id];
+            args[i].weak &= literal->op == MAT_OP_CONSTANT && element_fits(&literal->bits, literal->dtype, common);
+        }
+        if (promote(args, 2).dtype == MAT_F64) return mixed_relation(c, op, args[0], args[1]);
+    }
+    return relation(c, op, args[0], args[1], promote(args, 2).dtype);
+}
+
+static value reduce(code *c, int op, value x, uint64_t axes) {
+    mat_dtype dtype = x.dtype;
+    switch (op) {
+    case OP_COUNT: {
+        value count = emit(c, instr_of(OP_COUNT, MAT_I64, x.id, NONE, NONE, axes), MAT_I64, true);
+        count.on_host = true;
+        return count;
+    }
+    case OP_ANY: return reduce(c, MAT_OP_MAX, cast(c, x, MAT_BOOL, false), axes | REDUCE_HAS_IDENTITY);
+    case OP_ALL: return reduce(c, MAT_OP_MIN, cast(c, x, MAT_BOOL, false), axes | REDUCE_HAS_IDENTITY);
+    case OP_SUPREMUM: return reduce(c, MAT_OP_MAX, x, axes | REDUCE_HAS_IDENTITY);
+    case MAT_OP_SUM:
+    case MAT_OP_PROD: dtype = dtype_accumulated(dtype); break;
+    default: break;
+    }
+    int32_t id = operand(c, x, dtype);
+    if (op == MAT_OP_ARGMIN || op == MAT_OP_ARGMAX) dtype = MAT_I64;
+    return emit(c, instr_of(op, dtype_computed(dtype), id, NONE, NONE, axes), dtype, false);
+}
+
+static value choose(code *c, const value *args) {
+    value type = promote(args + 1, 2);
+    int32_t condition = cast(c, args[0], MAT_BOOL, false).id, ids[2];
+    /* Halves that need no arithmetic stay halves, and so keep their bits. */
+    bool computed = held_as(c, args[1]) == MAT_F32 || held_as(c, args[2]) == MAT_F32;
+    for (int i = 0; i < 2; i++)
+        ids[i] = computed ? operand(c, args[i + 1], type.dtype) : cast(c, args[i + 1], type.dtype, true).id;
+    return emit(c, instr_of(MAT_OP_WHERE, c->instrs[ids[0]].dtype, condition, ids[0], ids[1], 0), type.dtype,
+                type.weak);
+}
+
+static mat_dtype inexact(mat_dtype dtype) { return dtype_is_float(dtype) ? dtype : MAT_F64; }
+
+static value own_rule(code *c, const mat_instr *node, const value *args) {
+    switch (node->op) {
+    case MAT_OP_WHERE: return choose(c, args);
+    case MAT_OP_ROW:
+    case MAT_OP_COL: return emit(c, instr_of(node->op, MAT_I64, args[0].id, NONE, NONE, 0), MAT_I64, false);
+    case MAT_OP_CAST: return settle(c, args[0], node->dtype, false);
+    case OP_CAST_LIKE: return settle(c, args[0], args[1].dtype, true);
+    case OP_LIKE:
+        return emit(c, instr_of(OP_LIKE, held_as(c, args[0]), args[0].id, args[1].id, NONE, 0), args[0].dtype,
+                    args[0].weak);
+    case OP_WIDEN: return cast(c, args[0], dtype_computed(inexact(args[1].dtype)), false);
+    case OP_NARROW: {
+        value narrowed = cast(c, args[0], dtype_computed(inexact(args[1].dtype)), false);
+        narrowed.dtype = (uint8_t)inexact(args[1].dtype);
+        narrowed.weak = args[1].weak;
+        return narrowed;
+    }
+    case OP_BY_PRECISION: return args[args[0].dtype == MAT_F64 ? 2 : 1];
+    default: {
+        int32_t row = operand(c, args[1], MAT_I64), col = operand(c, args[2], MAT_I64);
+        uint64_t table = c->instrs[args[0].id].bits;
+        return emit(c, instr_of(MAT_OP_GATHER, args[0].dtype, row, col, NONE, table), args[0].dtype, false);
+    }
+    }
+}
+
+static value operation(code *c, const mat_instr *node, const value *args) {
+    const op_info *op = op_numbered(node->op);
+    switch (op->rule) {
+    case RULE_ARITHMETIC: return arithmetic(c, op, args);
+    case RULE_DIVIDE:
+    case RULE_FLOATING: return floating(c, op, args);
+    case RULE_ROUNDING: return dtype_is_float(args[0].dtype) ? compute(c, op->op, args, 1, args[0]) : args[0];
+    case RULE_BITS: return bitwise(c, op, args);
+    case RULE_COMPARE: return compare(c, op->op, args[0], args[1]);
+    case RULE_REDUCE: return reduce(c, op->op, args[0], node->bits);
+    case RULE_SIGNED: return compute(c, op->op, args, op->arity, (value){.dtype = MAT_I64});
+    case RULE_UNSIGNED: return compute(c, op->op, args, op->arity, (value){.dtype = MAT_U64});
+    default: return own_rule(c, node, args);
+    }
+}
+
+static value input(code *c, const mat_matrix *x, uint64_t index) {
+    int op = x->role == ROLE_MATRIX ? MAT_OP_LOAD : matrix_is_scalar(x) ? MAT_OP_SCALAR : OP_SHAPE;
+    value v = emit(c, leaf_of(op, x->dtype, index), x->dtype, x->role == ROLE_WEAK);
+    v.on_host = matrix_is_scalar(x);
+    return v;
+}
+
+static value store(code *c, value v, const mat_matrix *output, uint64_t index) {
+    mat_dtype dtype = matrix_is_blank(output) ? v.dtype : output->dtype;
+    if (!dtype_same_kind(v.dtype, dtype) && !(v.weak && dtype_is_integer(v.dtype) && dtype_is_integer(dtype)))
+        return refuse(c, fail(MAT_ERR_TYPE, "the result is %s, which an output of %s does not take; cast it first",
+                              dtypes[v.dtype].name, dtypes[dtype].name));
+    int32_t id = settle(c, v, dtype, true).id;
+    return emit(c, instr_of(MAT_OP_STORE, dtype, id, NONE, NONE, index), dtype, false);
+}
+
+mat_status type_code(code *out, const syntax *source, const mat_matrix *const *inputs, mat_matrix *const *outputs) {
+    value *values = heap_alloc(out->heap, (size_t)source->code.count * sizeof *values);
+    if (!values) return MAT_ERR_MEMORY;
+    for (int32_t i = 0; i < source->code.count && out->status == MAT_OK; i++) {
+        const mat_instr *node = &source->code.instrs[i];
+        value args[3] = {{0}};
+        for (int k = 0; k < 3 && node->args[k] != NONE; k++) args[k] = values[node->args[k]];
+        switch (node->op) {
+        case MAT_OP_LOAD: values[i] = input(out, inputs[node->bits], node->bits); break;
+        case MAT_OP_CONSTANT: values[i] = emit(out, *node, node->dtype, node->dtype != MAT_BOOL); break;
+        case MAT_OP_STORE: values[i] = store(out, args[0], outputs[node->bits], node->bits); break;
+        default: values[i] = operation(out, node, args);
+        }
+    }
+    heap_free(out->heap, values);
+    return out->status;
+}

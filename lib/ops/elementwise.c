@@ -1,0 +1,72 @@
+#include "run/call.h"
+
+#define UNARY(name)                                                   \
+    mat_status mat_##name(mat_matrix **out, const mat_matrix *x) {    \
+        return operate(#name, out, "x -> " #name "(x)", OPERANDS(x)); \
+    }
+
+#define BINARY(name)                                                                    \
+    mat_status mat_##name(mat_matrix **out, const mat_matrix *x, const mat_matrix *y) { \
+        return operate(#name, out, "x, y -> " #name "(x, y)", OPERANDS(x, y));          \
+    }
+
+/* clang-format off */
+BINARY(add) BINARY(subtract) BINARY(multiply) BINARY(divide) BINARY(floor_divide) BINARY(remainder)
+BINARY(minimum) BINARY(maximum) UNARY(negative) UNARY(abs) UNARY(sign) UNARY(square)
+UNARY(sqrt) UNARY(rsqrt) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(log2) UNARY(erf)
+UNARY(sin) UNARY(cos) UNARY(tan) UNARY(arcsin) UNARY(arccos) UNARY(arctan) UNARY(sinh) UNARY(cosh) UNARY(tanh)
+UNARY(floor) UNARY(ceil) UNARY(round) UNARY(isnan) UNARY(isinf) UNARY(isfinite)
+BINARY(equal) BINARY(not_equal) BINARY(less) BINARY(less_equal) BINARY(greater) BINARY(greater_equal)
+BINARY(logical_and) BINARY(logical_or) BINARY(logical_xor) UNARY(logical_not)
+BINARY(bitwise_and) BINARY(bitwise_or) BINARY(bitwise_xor) BINARY(left_shift) BINARY(right_shift) UNARY(invert)
+UNARY(relu) UNARY(sigmoid) UNARY(gelu) UNARY(gelu_tanh) UNARY(softmax) UNARY(log_softmax)
+
+mat_status mat_arctan2(mat_matrix **out, const mat_matrix *y, const mat_matrix *x) {
+    /* clang-format on */
+    return operate(CALLER, out, "y, x -> arctan2(y, x)", OPERANDS(y, x));
+}
+
+mat_status mat_power(mat_matrix **out, const mat_matrix *x, const mat_matrix *y) {
+    /* As literals, these exponents become cheaper operations. */
+    static const struct {
+        double exponent;
+        const char *as_integer, *as_float;
+    } literals[] = {
+        {2, "x -> x ** 2", "x -> x ** 2.0"},
+        {3, "x -> x ** 3", "x -> x ** 3.0"},
+        {-1, "x -> x ** -1", "x -> x ** -1.0"},
+        {0.5, NULL, "x -> x ** 0.5"},
+    };
+    for (int i = 0; y && y->role == ROLE_WEAK && i < COUNT_OF(literals); i++)
+        if (scalar_value(y) == literals[i].exponent)
+            return operate(CALLER, out, y->dtype == MAT_F64 ? literals[i].as_float : literals[i].as_integer,
+                           OPERANDS(x));
+    return operate(CALLER, out, "x, y -> x ** y", OPERANDS(x, y));
+}
+
+mat_status mat_astype(mat_matrix **out, const mat_matrix *x, mat_dtype dtype) {
+    call c;
+    if (call_begin(&c, CALLER, out, OPERANDS(x)) &&
+        call_require(&c, dtype_valid(dtype), MAT_ERR_TYPE, "there is no type %d", dtype))
+        EVAL(&c, c.out[0], "x, like -> _cast_like(x, like)", x, AT(shape_only(dtype, 1, 1)));
+    return call_end(&c);
+}
+
+/* A weak bound that lies beyond an integer type's range clips nothing, and is not an overflow. */
+static bool out_of_reach(const mat_matrix *bound, const mat_matrix *x, bool is_low) {
+    return x && bound->role == ROLE_WEAK && !element_fits(&bound->scalar, bound->dtype, x->dtype) &&
+           (scalar_value(bound) < 0) == is_low;
+}
+
+mat_status mat_clip(mat_matrix **out, const mat_matrix *x, const mat_matrix *low, const mat_matrix *high) {
+    bool from_below = low && !out_of_reach(low, x, true), from_above = high && !out_of_reach(high, x, false);
+    if (from_below && from_above)
+        return operate(CALLER, out, "x, low, high -> clip(x, low, high)", OPERANDS(x, low, high));
+    if (from_below) return operate(CALLER, out, "x, low -> maximum(x, low)", OPERANDS(x, low));
+    if (from_above) return operate(CALLER, out, "x, high -> minimum(x, high)", OPERANDS(x, high));
+    return operate(CALLER, out, "x -> x", OPERANDS(x));
+}
+
+mat_status mat_where(mat_matrix **out, const mat_matrix *condition, const mat_matrix *x, const mat_matrix *y) {
+    return operate(CALLER, out, "c, x, y -> where(c, x, y)", OPERANDS(condition, x, y));
+}

@@ -1,0 +1,174 @@
+#include "run/call.h"
+
+#include "graph/record.h"
+
+mat_status matrix_admit(const mat_matrix *x, const mat_device *device) {
+    unsigned state = x->buffer ? atomic_load_explicit(&x->buffer->state, memory_order_acquire) : 0;
+    if (state & BUFFER_DISCARDED)
+        return fail(MAT_ERR_STATE, "a matrix has no values: it was made during a recording and not kept as an output");
+    if (state & BUFFER_DEFERRED && x->buffer->device != device)
+        return fail(MAT_ERR_STATE, "a matrix belongs to a recording on another device, which has not ended");
+    return state & BUFFER_IN_FLIGHT ? buffer_land(x->buffer) : MAT_OK;
+}
+
+mat_status matrix_check_output(const mat_matrix *out) {
+    if (out->read_only) return fail(MAT_ERR_ARGUMENT, "the output is %s", out->buffer ? "read-only" : "a host scalar");
+    return matrix_overlaps_itself(out) ? fail(MAT_ERR_ARGUMENT, "the output's strides make its elements overlap")
+                                       : MAT_OK;
+}
+
+/* CPU devices mix. The first leads, unless another is recording. */
+static mat_status join_device(mat_device **device, const mat_matrix *x) {
+    mat_device *own = x->buffer ? x->buffer->device : NULL;
+    if (!own || own == *device) return MAT_OK;
+    if (*device && !(device_is_host(own) && device_is_host(*device))) {
+        bool namesakes = !strcmp(own->name, (*device)->name);
+        return fail(MAT_ERR_DEVICE, "operands are on %s and on %s%s; copy one over first", (*device)->name,
+                    namesakes ? "another opening of " : "", own->name);
+    }
+    if (!*device || (own->recording && !(*device)->recording)) *device = own;
+    return MAT_OK;
+}
+
+static mat_status check_operands(call *c, mat_matrix *const *outputs, int32_t output_count,
+                                 const mat_matrix *const *inputs, int32_t input_count) {
+    if (output_count < 0 || input_count < 0) return fail(MAT_ERR_ARGUMENT, "a count is negative");
+    if (output_count && !outputs) return fail(MAT_ERR_ARGUMENT, "out is NULL; pass the address of a handle");
+    if (input_count && !inputs) return fail(MAT_ERR_ARGUMENT, "the list of operands is NULL");
+    for (int32_t i = 0; i < output_count; i++)
+        if (outputs[i]) TRY(join_device(&c->device, outputs[i]));
+    for (int32_t i = 0; i < input_count; i++) {
+        if (!inputs[i]) return fail(MAT_ERR_ARGUMENT, "operand %d is NULL", i + 1);
+        TRY(join_device(&c->device, inputs[i]));
+    }
+    if (!c->device) return fail(MAT_ERR_DEVICE, "no operand is on a device: all are host scalars");
+    if (c->device->forked) return device_check_usable(c->device);
+
+    for (int32_t i = 0; i < input_count; i++) TRY(matrix_admit(inputs[i], c->device));
+    for (int32_t i = 0; i < output_count; i++) {
+        if (!outputs[i]) continue;
+        TRY(matrix_check_output(outputs[i]));
+        TRY(matrix_admit(outputs[i], c->device));
+        for (int32_t j = 0; j < i; j++)
+            if (outputs[j] && matrices_overlap(outputs[i], outputs[j]))
+                return fail(MAT_ERR_ARGUMENT, "outputs %d and %d overlap", j + 1, i + 1);
+    }
+    return MAT_OK;
+}
+
+static mat_status gather_outputs(call *c, mat_matrix *const *outputs, int32_t count) {
+    if (count > COUNT_OF(c->few_outs)) {
+        mat_matrix **many = heap_alloc(c->device, (size_t)count * sizeof(mat_matrix *));
+        if (!many) return MAT_ERR_MEMORY;
+        c->out = many;
+    }
+    for (; c->out_count < count; c->out_count++) {
+        mat_matrix *given = outputs[c->out_count];
+        c->out[c->out_count] = given ? given : handle_create(c->device);
+        if (!c->out[c->out_count]) return MAT_ERR_MEMORY;
+    }
+    return MAT_OK;
+}
+
+bool call_begin_on(call *c, const char *name, mat_device *device, mat_matrix **outputs, int32_t output_count,
+                   const mat_matrix *const *inputs, int32_t input_count) {
+    /* Field by field: the arrays are large, and this is on the path of the smallest operations. */
+    c->name = name;
+    c->device = device;
+    c->locked = c->eager = c->uncounted = c->constructs = false;
+    c->out = c->few_outs;
+    c->slots = outputs;
+    c->out_count = c->temp_count = 0;
+    c->status = check_operands(c, outputs, output_count, inputs, input_count);
+    if (!call_ok(c)) return false;
+    device_lock(c->device);
+    c->locked = true;
+    return call_try(c, gather_outputs(c, outputs, output_count));
+}
+
+bool call_begin_new(call *c, const char *name, mat_matrix **out, mat_device *device, const mat_matrix *const *inputs,
+                    int32_t count) {
+    mat_matrix *none = NULL;
+    call_begin_on(c, name, device, out ? &none : NULL, 1, inputs, count);
+    if (c->status == MAT_ERR_DEVICE && !c->device) c->status = fail(MAT_ERR_ARGUMENT, "device is NULL");
+    c->slots = out;
+    c->constructs = true;
+    return call_ok(c);
+}
+
+bool call_construct(call *c, const char *name, mat_matrix **out, mat_device *device, mat_dtype dtype, int64_t rows,
+                    int64_t cols) {
+    return call_begin_new(c, name, out, device, NULL, 0) && call_output(c, c->out[0], dtype, rows, cols);
+}
+
+mat_status call_end(call *c) {
+    call_drop_temps(c, 0);
+    if (c->locked) device_unlock(c->device);
+    for (int32_t i = 0; i < c->out_count; i++) {
+        if (!c->constructs && c->slots[i] == c->out[i]) continue;
+        if (call_ok(c))
+            c->slots[i] = c->out[i];
+        else
+            mat_release(c->out[i]);
+    }
+    if (c->out != c->few_outs) heap_free(c->device, c->out);
+    return call_ok(c) ? MAT_OK : device_blame(c->device, c->status, c->name);
+}
+
+bool call_output(call *c, mat_matrix *out, mat_dtype dtype, int64_t rows, int64_t cols) {
+    if (!matrix_is_blank(out))
+        return call_require(c, out->rows == rows && out->cols == cols, MAT_ERR_SHAPE,
+                            "the output is " SHAPE ", but the result is " SHAPE, SHAPE_OF(out), rows, cols) &&
+               call_require(c, dtype_same_kind(dtype, out->dtype), MAT_ERR_TYPE,
+                            "the result is %s, which an output of %s does not take; cast it first", dtypes[dtype].name,
+                            dtypes[out->dtype].name);
+    int64_t bytes;
+    buffer *b;
+    if (!call_ok(c) || !call_try(c, matrix_bytes(&bytes, dtype, rows, cols))) return false;
+    if (!call_try(c, call_records(c) ? recording_defer(&b, c->device, bytes) : buffer_allocate(&b, c->device, bytes)))
+        return false;
+    *out = dense_matrix(b, dtype, rows, cols);
+    return true;
+}
+
+mat_matrix *call_blank(call *c) {
+    if (c->temp_count == CALL_TEMPS) {
+        call_require(c, false, MAT_ERR_MEMORY, "more than %d temporaries", CALL_TEMPS);
+        return &c->temps[CALL_TEMPS - 1];
+    }
+    c->temps[c->temp_count] = (mat_matrix){0};
+    return &c->temps[c->temp_count++];
+}
+
+mat_matrix *call_temp(call *c, mat_dtype dtype, int64_t rows, int64_t cols) {
+    mat_matrix *temp = call_blank(c);
+    call_output(c, temp, dtype, rows, cols);
+    return temp;
+}
+
+void call_drop_temps(call *c, int32_t mark) {
+    while (c->temp_count > mark) buffer_release(c->temps[--c->temp_count].buffer);
+}
+
+void call_submit(call *c, const task *t) {
+    if (!call_ok(c)) return;
+    if (call_records(c)) {
+        c->status = recording_add(c->device, t, c->uncounted);
+        return;
+    }
+    runner r = {.device = c->device, .queue = c->device->queue, .uncounted = c->uncounted};
+    c->status = task_run(&r, t);
+    if (r.staging) buffer_release(r.staging);
+}
+
+unsigned call_axes(call *c, mat_axis axis) {
+    if (axis == MAT_AXIS_ALL) return MAT_VARIES_BOTH;
+    if (!call_require(c, axis >= -2 && axis <= 1, MAT_ERR_INDEX, "axis %d is out of range for a matrix", axis))
+        return 0;
+    return axis & 1 ? MAT_VARIES_COLS : MAT_VARIES_ROWS;
+}
+
+bool call_axis_is_cols(call *c, mat_axis axis) {
+    call_require(c, axis != MAT_AXIS_ALL, MAT_ERR_ARGUMENT, "the axis must be 0 or 1");
+    return call_axes(c, axis) == MAT_VARIES_COLS;
+}

@@ -1,0 +1,141 @@
+/* One public call, from its checks to its results.
+ *
+ * A call holds its device's lock and keeps its first failure. After a failure every function here does nothing, so
+ * an operation reads as a list of steps. New outputs reach the caller only if all of them succeed. */
+#ifndef MAT_RUN_CALL_H
+#define MAT_RUN_CALL_H
+
+#include "core/error.h"
+#include "run/task.h"
+
+#include <mat/mat.h>
+
+enum { CALL_TEMPS = 12 };
+
+typedef struct {
+    const char *name;
+    mat_device *device;
+    mat_status status;
+    bool locked, constructs;
+    bool eager;         /* It runs even during a recording. */
+    bool uncounted;     /* As the runner's. */
+    mat_matrix **out;   /* The given outputs, and blanks for the new ones. */
+    mat_matrix **slots; /* The caller's. */
+    int32_t out_count, temp_count;
+    mat_matrix *few_outs[MAT_MAX_OUTPUTS];
+    mat_matrix temps[CALL_TEMPS];
+} call;
+
+/* The two arguments for a list of operands. */
+#define OPERANDS(...) (const mat_matrix *const[]){__VA_ARGS__}, COUNT_OF(((const mat_matrix *const[]){__VA_ARGS__}))
+
+/* A pointer to a matrix value, such as a view or a scalar, that lasts as long as the enclosing block. */
+#define AT(value) ((mat_matrix[]){value})
+
+/* Starts an operation on the device of its outputs and inputs, or on `device` if that is given. Like the next three,
+ * it is followed by `call_end` whatever it returns. */
+bool call_begin_on(call *c, const char *name, mat_device *device, mat_matrix **outputs, int32_t output_count,
+                   const mat_matrix *const *inputs, int32_t input_count);
+
+/* An operation with one output. */
+static inline bool call_begin(call *c, const char *name, mat_matrix **out, const mat_matrix *const *inputs,
+                              int32_t count) {
+    return call_begin_on(c, name, NULL, out, 1, inputs, count);
+}
+
+/* A constructor, whose new matrix is c->out[0]: still blank after the first of these, and allocated by the second. */
+bool call_begin_new(call *c, const char *name, mat_matrix **out, mat_device *device, const mat_matrix *const *inputs,
+                    int32_t count);
+bool call_construct(call *c, const char *name, mat_matrix **out, mat_device *device, mat_dtype dtype, int64_t rows,
+                    int64_t cols);
+
+mat_status call_end(call *c);
+
+static inline bool call_ok(const call *c) { return c->status == MAT_OK; }
+
+/* Keeps `status` if it is the first failure, and says whether the call can go on. */
+static inline bool call_try(call *c, mat_status status) {
+    if (c->status == MAT_OK) c->status = status;
+    return call_ok(c);
+}
+
+/* Fails the call with a message unless `condition` holds, and says whether it can go on. */
+#define call_require(c, condition, status, ...) \
+    (call_ok(c) && !(condition) ? call_try(c, fail(status, __VA_ARGS__)) : call_ok(c))
+
+/* Whether its work is being recorded. */
+static inline bool call_records(const call *c) { return c->device->recording && !c->eager; }
+
+/* Waits for any transfer of `x`, and refuses it if it has no memory for work on `device`. No lock is held. */
+mat_status matrix_admit(const mat_matrix *x, const mat_device *device);
+
+/* Refuses an output that cannot be written. */
+mat_status matrix_check_output(const mat_matrix *out);
+
+/* Allocates a blank, or checks that a given output takes a result of that type and shape. */
+bool call_output(call *c, mat_matrix *out, mat_dtype dtype, int64_t rows, int64_t cols);
+
+/* A blank that the call releases, and the same already allocated. */
+mat_matrix *call_blank(call *c);
+mat_matrix *call_temp(call *c, mat_dtype dtype, int64_t rows, int64_t cols);
+
+/* Releases the temporaries made since `temp_count` was `mark`. */
+void call_drop_temps(call *c, int32_t mark);
+
+/* Runs or records a task. */
+void call_submit(call *c, const task *t);
+
+/* The bit of `mat_instr.varies` for each axis that `axis` names, or 0 after failing the call. */
+unsigned call_axes(call *c, mat_axis axis);
+
+/* Checks that `axis` names one axis, and says whether that is 1. */
+bool call_axis_is_cols(call *c, mat_axis axis);
+
+/* Applies a formula. An output may be a blank, and may overlap the inputs. */
+void call_apply(call *c, const formula *f, mat_matrix *const *outputs, const mat_matrix *const *inputs);
+
+/* Applies any function. */
+void call_map(call *c, const mat_fn *fn, mat_matrix *const *outputs, const mat_matrix *const *inputs);
+
+/* Applies a built-in expression of one result, and returns `out`. */
+static inline mat_matrix *call_eval(call *c, mat_matrix *out, const char *text, const mat_matrix *const *inputs,
+                                    int32_t count) {
+    call_apply(c, &(formula){text, 0, count, 1}, &out, inputs);
+    return out;
+}
+
+#define EVAL(c, out, text, ...) call_eval(c, out, text, OPERANDS(__VA_ARGS__))
+
+/* A whole operation that is one built-in expression. */
+mat_status operate(const char *name, mat_matrix **out, const char *text, const mat_matrix *const *inputs,
+                   int32_t count);
+
+/* Copies `x` to `out` by a `same_kind` cast, and returns `out`. */
+mat_matrix *call_copy(call *c, mat_matrix *out, const mat_matrix *x);
+
+/* Broadcasts `values` to all of `out`, by any cast. */
+void call_fill(call *c, mat_matrix *out, const mat_matrix *values);
+
+/* `x` if it is a matrix of that type, or else a temporary copy that is. */
+const mat_matrix *call_as_type(call *c, const mat_matrix *x, mat_dtype dtype);
+
+/* `x` under a shape of as many elements: a view if one exists, or else a view of a temporary copy. */
+mat_matrix call_reshaped(call *c, const mat_matrix *x, int64_t rows, int64_t cols);
+
+/* Where to build a result of `dtype` piece by piece: `out`, which is allocated if it is blank, or a temporary if it
+ * is of another type or overlaps an input. `call_deliver` then completes `out`. */
+mat_matrix *call_target(call *c, mat_matrix *out, mat_dtype dtype, int64_t rows, int64_t cols,
+                        const mat_matrix *const *inputs, int32_t count);
+void call_deliver(call *c, mat_matrix *out, const mat_matrix *target);
+
+/* `x` for a routine, to which integers are the unsigned type of their size. */
+mat_operand routine_operand(const mat_matrix *x);
+
+/* Submits a routine whose other fields are set, unless `a` or `out` is empty. `b` may be NULL. */
+void call_routine(call *c, mat_routine *routine, const mat_matrix *a, const mat_matrix *b, const mat_matrix *out,
+                  bool updates);
+
+/* Copies between a host matrix and one on the call's device, of one shape and type. */
+void call_transfer(call *c, task_kind direction, const mat_matrix *host, const mat_matrix *remote, bool blocking);
+
+#endif

@@ -1,0 +1,94 @@
+#include "run/mirror.h"
+
+#include "core/error.h"
+
+enum { PART_ALIGNMENT = 64 };
+
+void mirror_init(mirror *m, runner *r) {
+    m->runner = r;
+    m->count = 0;
+}
+
+static int32_t part_of(const mirror *m, const void *memory) {
+    int32_t i = 0;
+    while (i < m->count && m->parts[i].memory != memory) i++;
+    return i;
+}
+
+void mirror_add(mirror *m, const mat_operand *operand, bool read, bool written) {
+    if (!operand->memory || !operand->rows || !operand->cols || device_is_host(m->runner->device)) return;
+    extent bytes = operand_extent(operand);
+    bool has_gaps = bytes.high - bytes.low != operand->rows * operand->cols * dtype_size(operand->dtype);
+    mirror_part *part = &m->parts[part_of(m, operand->memory)];
+    if (part == m->parts + m->count) {
+        *part = (mirror_part){operand->memory, bytes, read || has_gaps, written, NULL};
+        m->count++;
+        return;
+    }
+    part->bytes = (extent){min64(part->bytes.low, bytes.low), max64(part->bytes.high, bytes.high)};
+    part->read = true;
+    part->written |= written;
+}
+
+static size_t part_size(const mirror_part *part) { return (size_t)(part->bytes.high - part->bytes.low); }
+static int64_t part_room(const mirror_part *part) { return (int64_t)(part_size(part) | (PART_ALIGNMENT - 1)) + 1; }
+
+static mat_copy_region region_of(const mirror_part *part) {
+    size_t size = part_size(part);
+    return (mat_copy_region){
+        sizeof(mat_copy_region), part->memory, (size_t)part->bytes.low, size, part->host, size, size, 1, true};
+}
+
+static bool maps(const mat_device *device) { return device->about.flags & MAT_DEVICE_MAPPABLE; }
+
+static mat_status reserve(runner *r, int64_t bytes) {
+    if (!bytes || (r->staging && r->staging->size >= bytes)) return MAT_OK;
+    buffer_release(r->staging);
+    r->staging = NULL;
+    return buffer_allocate_pinned(&r->staging, r->device, bytes);
+}
+
+mat_status mirror_open(mirror *m) {
+    mat_device *device = m->runner->device;
+    int64_t bytes = 0;
+    for (int32_t i = 0; i < m->count && !maps(device); i++) bytes += part_room(&m->parts[i]);
+    TRY(reserve(m->runner, bytes));
+    if (m->runner->prepare) return MAT_OK;
+
+    int64_t used = 0;
+    for (mirror_part *part = m->parts; part < m->parts + m->count; part++) {
+        if (maps(device)) {
+            void *host;
+            TRY(device->backend.map(&host, device->queue, part->memory, (size_t)part->bytes.low, part_size(part),
+                                    part->written));
+            part->host = host;
+            continue;
+        }
+        part->host = (char *)m->runner->staging->memory + used;
+        used += part_room(part);
+        mat_copy_region region = region_of(part);
+        if (part->read) TRY(device->backend.read(device->queue, &region));
+    }
+    return MAT_OK;
+}
+
+void mirror_redirect(const mirror *m, mat_operand *operand) {
+    int32_t i = part_of(m, operand->memory);
+    if (i == m->count) return;
+    operand->memory = m->parts[i].host;
+    operand->offset -= m->parts[i].bytes.low;
+}
+
+mat_status mirror_close(mirror *m, mat_status status) {
+    mat_device *device = m->runner->device;
+    for (mirror_part *part = m->parts; part < m->parts + m->count && part->host; part++) {
+        mat_status closed = MAT_OK;
+        mat_copy_region region = region_of(part);
+        if (maps(device))
+            closed = device->backend.unmap(device->queue, part->memory, part->host);
+        else if (part->written && status == MAT_OK)
+            closed = device->backend.write(device->queue, &region);
+        if (status == MAT_OK) status = closed;
+    }
+    return status;
+}

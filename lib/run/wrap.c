@@ -1,0 +1,73 @@
+/* Memory that crosses the library's edge without a copy. */
+#include "graph/record.h"
+#include "run/call.h"
+
+/* Adds the bytes that an axis reaches before and after element (0, 0). */
+static bool reach(extent *bytes, int64_t length, int64_t stride, int64_t size) {
+    const int64_t most = (int64_t)1 << 59;
+    int64_t span;
+    if (stride > most || stride < -most || __builtin_mul_overflow(length - 1, stride * size, &span) || span > most ||
+        span < -most)
+        return false;
+    *(span < 0 ? &bytes->low : &bytes->high) += span;
+    return true;
+}
+
+static mat_status describe(mat_matrix *x, mat_device *device, void *memory, int64_t offset) {
+    int64_t count;
+    TRY(matrix_bytes(&count, x->dtype, x->rows, x->cols));
+    int64_t size = dtype_size(x->dtype);
+    extent bytes = {0, count ? size : 0};
+    if (!count) x->row_stride = x->col_stride = 0;
+    if (!reach(&bytes, x->rows, x->row_stride, size) || !reach(&bytes, x->cols, x->col_stride, size) ||
+        !reach(&(extent){0}, 2, offset, 1))
+        return fail(MAT_ERR_SHAPE, "the strides or the offset reach too far to address");
+    if (count && !memory) return fail(MAT_ERR_ARGUMENT, "memory is NULL");
+
+    bool pointer = device->about.flags & MAT_DEVICE_POINTERS;
+    if (((pointer ? (uintptr_t)memory : 0) + (uint64_t)offset) % (uint64_t)size)
+        return fail(MAT_ERR_ARGUMENT, "the first element is not aligned to its %" PRId64 " bytes", size);
+    if (pointer && memory) {
+        memory = (char *)memory + offset + bytes.low;
+        offset = -bytes.low;
+    } else if (offset + bytes.low < 0) {
+        return fail(MAT_ERR_INDEX, "the matrix starts before its buffer");
+    }
+    x->offset = offset;
+    return buffer_describe(&x->buffer, device, memory, offset + bytes.high);
+}
+
+mat_status mat_wrap(mat_matrix **out, mat_device *device, mat_dtype dtype, int64_t rows, int64_t cols,
+                    int64_t row_stride, int64_t col_stride, void *memory, int64_t offset, uint32_t flags,
+                    mat_destroy_cb destroy, void *payload) {
+    mat_matrix x = {.rows = rows,
+                    .cols = cols,
+                    .row_stride = row_stride,
+                    .col_stride = col_stride,
+                    .dtype = dtype,
+                    .read_only = flags & MAT_WRAP_READ_ONLY};
+    call c;
+    if (call_begin_new(&c, CALLER, out, device, NULL, 0) &&
+        call_require(&c, !(flags & ~(uint32_t)MAT_WRAP_READ_ONLY), MAT_ERR_ARGUMENT, "unknown flags 0x%x", flags) &&
+        call_try(&c, describe(&x, device, memory, offset))) {
+        x.buffer->destroy = destroy;
+        x.buffer->payload = payload;
+        *c.out[0] = x;
+    }
+    mat_status status = call_end(&c);
+    if (status != MAT_OK) destroy_payload(destroy, payload);
+    return status;
+}
+
+mat_status mat_native_pointer(void **memory, int64_t *offset, const mat_matrix *x) {
+    REQUIRE(memory);
+    REQUIRE(offset);
+    call c;
+    if (call_begin_on(&c, CALLER, NULL, NULL, 0, OPERANDS(x)) && call_try(&c, recording_realise(x->buffer))) {
+        atomic_store(&x->buffer->exported, true);
+        bool pointer = c.device->about.flags & MAT_DEVICE_POINTERS && x->buffer->memory;
+        *memory = pointer ? (char *)x->buffer->memory + x->offset : x->buffer->memory;
+        *offset = pointer ? 0 : x->offset;
+    }
+    return call_end(&c);
+}
