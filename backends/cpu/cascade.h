@@ -1,0 +1,61 @@
+/* Joins a stream of vectors of partial results in a shallow tree, so that a sum's error grows with the logarithm of
+ * its length. */
+#ifndef MAT_CPU_CASCADE_H
+#define MAT_CPU_CASCADE_H
+
+#include "cpu/script.h"
+
+#include <string.h>
+
+typedef struct {
+    const job *job;
+    map_kernel combine;
+    int64_t size; /* Of one partial result. */
+    char *memory;
+    int64_t lengths[MOST_LEVELS];
+    int32_t pushes[MOST_LEVELS];
+} cascade;
+
+static inline char *cascade_level(const cascade *c, int level) {
+    return c->memory + (size_t)level * c->job->level_bytes;
+}
+
+static inline void cascade_add(cascade *c, int level, const void *partials, int64_t length) {
+    char *total = cascade_level(c, level);
+    if (c->pushes[level]++) {
+        c->combine(total, total, partials, NULL, smaller(length, c->lengths[level]));
+    } else {
+        c->lengths[level] = 0;
+    }
+    int64_t held = c->lengths[level];
+    if (length > held)
+        memcpy(total + held * c->size, (const char *)partials + held * c->size, (size_t)((length - held) * c->size));
+    c->lengths[level] = larger(held, length);
+}
+
+static inline void cascade_pass_up(cascade *c, int level) {
+    cascade_add(c, level + 1, cascade_level(c, level), c->lengths[level]);
+    c->pushes[level] = 0;
+}
+
+static inline void cascade_push(cascade *c, const void *partials, int64_t length) {
+    cascade_add(c, 0, partials, length);
+    for (int level = 0; level + 1 < c->job->levels && c->pushes[level] == FAN; level++) cascade_pass_up(c, level);
+}
+
+/* Empties the cascade. Its total, seen as rows of `width`, is folded to one row, which is returned. */
+static inline const char *cascade_drain(cascade *c, int64_t width) {
+    int top = c->job->levels - 1;
+    for (int level = 0; level < top; level++)
+        if (c->pushes[level]) cascade_pass_up(c, level);
+    c->pushes[top] = 0;
+    char *total = cascade_level(c, top);
+    for (int64_t length = c->lengths[top]; length > width;) {
+        int64_t folded = length / width / 2 * width;
+        length -= folded;
+        c->combine(total, total, total + length * c->size, NULL, folded);
+    }
+    return total;
+}
+
+#endif

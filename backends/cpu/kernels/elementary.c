@@ -1,0 +1,84 @@
+/* The elementary functions, from SLEEF. */
+#include "isa.h"
+
+#include <math.h>
+#include <sleef.h>
+
+#if defined(__AVX512F__)
+#define SLEEF_f32(name, accuracy) Sleef_##name##f16_##accuracy##avx512f
+#define SLEEF_f64(name, accuracy) Sleef_##name##d8_##accuracy##avx512f
+#elif defined(__AVX2__)
+#define SLEEF_f32(name, accuracy) Sleef_##name##f8_##accuracy##avx2
+#define SLEEF_f64(name, accuracy) Sleef_##name##d4_##accuracy##avx2
+#elif defined(__SSE2__) || defined(__aarch64__)
+#define SLEEF_f32(name, accuracy) Sleef_##name##f4_##accuracy
+#define SLEEF_f64(name, accuracy) Sleef_##name##d2_##accuracy
+#else
+#define SLEEF_f32(name, accuracy) Sleef_##name##f_##accuracy
+#define SLEEF_f64(name, accuracy) Sleef_##name##_##accuracy
+#define NO_VECTORS
+#endif
+
+#ifdef NO_VECTORS
+typedef f32 pack_f32;
+typedef f64 pack_f64;
+#else
+typedef f32 pack_f32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef f64 pack_f64 __attribute__((vector_size(VECTOR_BYTES)));
+#endif
+
+#define ARGUMENTS_1 (a)
+#define ARGUMENTS_2 (a, b)
+#define CALL(function, arguments) function arguments
+
+/* The last few elements go through the same function as the rest, so that a result does not depend on its place. */
+#define DEFINE(dtype, T, W, name, arity, accuracy)                                                  \
+    INLINE void pack_##name##_##T(char *out, const char *first, const char *second, size_t bytes) { \
+        pack_##T a = {0}, b = {0};                                                                  \
+        memcpy(&a, first, bytes);                                                                   \
+        memcpy(&b, second, bytes);                                                                  \
+        pack_##T result = CALL(SLEEF_##T(name, accuracy), ARGUMENTS_##arity);                       \
+        memcpy(out, &result, bytes);                                                                \
+    }                                                                                               \
+    MAP_KERNEL(name##_##T) {                                                                        \
+        const char *a = first, *b = arity > 1 ? second : first;                                     \
+        size_t bytes = (size_t)count * sizeof(T), at = 0;                                           \
+        for (; at + sizeof(pack_##T) <= bytes; at += sizeof(pack_##T))                              \
+            pack_##name##_##T((char *)out + at, a + at, b + at, sizeof(pack_##T));                  \
+        if (at < bytes) pack_##name##_##T((char *)out + at, a + at, b + at, bytes - at);            \
+    }
+#define PRIMITIVE(...)
+#define ELEMENTARY(op, name, arity, accuracy) FLOATS(DEFINE, name, arity, accuracy)
+#include "common/primitives.def"
+#undef ELEMENTARY
+
+/* SLEEF answers infinity for these a little before the true result overflows, so the C library takes such elements. */
+#define DEFINE_GUARDED(name, T, exact, limit)                                              \
+    MAP_KERNEL(guarded_##name##_##T) {                                                     \
+        T *results = out;                                                                  \
+        const T *a = first;                                                                \
+        int large = 0;                                                                     \
+        for (int64_t i = 0; i < count; i++) large |= (a[i] > (limit)) | (a[i] < -(limit)); \
+        if (!large) name##_##T(out, first, NULL, NULL, count);                             \
+        for (int64_t i = 0; large && i < count; i++) {                                     \
+            if (a[i] > (limit) || a[i] < -(limit))                                         \
+                results[i] = exact(a[i]);                                                  \
+            else                                                                           \
+                name##_##T(results + i, a + i, NULL, NULL, 1);                             \
+        }                                                                                  \
+    }
+DEFINE_GUARDED(sinh, f32, sinhf, 88)
+DEFINE_GUARDED(cosh, f32, coshf, 88)
+DEFINE_GUARDED(log1p, f32, log1pf, 1e37F)
+DEFINE_GUARDED(sinh, f64, sinh, 709)
+DEFINE_GUARDED(cosh, f64, cosh, 709)
+DEFINE_GUARDED(log1p, f64, log1p, 1e306)
+
+void FOR_ISA(fill_elementary)(kernel_table *table) {
+#define ENTER(dtype, T, W, op, name) table->maps[MAT_OP_##op][dtype] = name##_##T;
+#define ELEMENTARY(op, name, ...) FLOATS(ENTER, op, name)
+#include "common/primitives.def"
+    FLOATS(ENTER, SINH, guarded_sinh)
+    FLOATS(ENTER, COSH, guarded_cosh)
+    FLOATS(ENTER, LOG1P, guarded_log1p)
+}

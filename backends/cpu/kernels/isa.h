@@ -1,0 +1,46 @@
+/* What differs between the builds of the kernels. ISA names the build. */
+#ifndef MAT_CPU_KERNELS_ISA_H
+#define MAT_CPU_KERNELS_ISA_H
+
+#include "common/scalar.h"
+#include "cpu/kernels.h"
+
+#include <string.h>
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define JOIN(a, b) a##_##b
+#define JOIN_EXPANDED(a, b) JOIN(a, b)
+#define FOR_ISA(name) JOIN_EXPANDED(name, ISA)
+
+/* Before a loop whose iterations touch different elements. */
+#if defined(__clang__)
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/* A vector of T that may lie at any address. */
+#define VECTOR_OF(T, bytes) T __attribute__((vector_size(bytes), aligned(1), may_alias))
+
+#define UNUSED __attribute__((unused))
+
+/* The head of a `map_kernel`. */
+#define MAP_KERNEL(name) \
+    static void name(void *out, const void *first, UNUSED const void *second, UNUSED const void *third, int64_t count)
+
+void FOR_ISA(fill_maps)(kernel_table *table);
+void FOR_ISA(fill_elementary)(kernel_table *table);
+void FOR_ISA(fill_casts)(kernel_table *table);
+void FOR_ISA(fill_reducers)(kernel_table *table);
+void FOR_ISA(fill_copies)(kernel_table *table);
+void FOR_ISA(fill_gemms)(kernel_table *table);
+void FOR_ISA(fill_routines)(kernel_table *table);
+
+#endif

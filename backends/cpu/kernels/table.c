@@ -1,0 +1,11 @@
+#include "isa.h"
+
+void FOR_ISA(fill_kernels)(kernel_table *table) {
+    FOR_ISA(fill_maps)(table);
+    FOR_ISA(fill_elementary)(table);
+    FOR_ISA(fill_casts)(table);
+    FOR_ISA(fill_reducers)(table);
+    FOR_ISA(fill_copies)(table);
+    FOR_ISA(fill_gemms)(table);
+    FOR_ISA(fill_routines)(table);
+}

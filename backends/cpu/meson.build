@@ -1,0 +1,61 @@
+sleef = dependency('sleef')
+
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma', '-mf16c']
+  instruction_sets += {
+    'avx2': avx2,
+    'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512'],
+  }
+endif
+
+kernel_sources = {
+  'kernels': [
+    files(
+      'kernels/casts.c',
+      'kernels/copies.c',
+      'kernels/elementary.c',
+      'kernels/maps.c',
+      'kernels/reducers.c',
+      'kernels/routines.c',
+      'kernels/table.c',
+    ),
+    [],
+  ],
+  # Only products may fuse a multiplication with an addition.
+  'gemm': [files('kernels/gemm.c'), ['-ffp-contract=fast']],
+}
+
+kernel_libraries = []
+foreach isa, isa_flags : instruction_sets
+  foreach name, sources : kernel_sources
+    kernel_libraries += static_library(
+      name + '-' + isa,
+      sources[0],
+      c_args: ['-DISA=' + isa, '-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing', isa_flags, sources[1]],
+      include_directories: backend_include,
+      dependencies: sleef,
+      gnu_symbol_visibility: 'hidden',
+    )
+  endforeach
+endforeach
+
+cblas = dependency(get_option('cblas'))
+modules += {
+  'mat-cpu': {
+    'sources': plugin_sources + files(
+      'backend.c',
+      'compile.c',
+      'interpret.c',
+      'launch.c',
+      'machine.c',
+      'pool.c',
+      'product.c',
+      'routine.c',
+      'structured.c',
+    ),
+    'link_whole': kernel_libraries,
+    'dependencies': system + sleef,
+  },
+  'libmat-cblas': {'sources': files('vendor.c'), 'dependencies': system + cblas},
+}

@@ -1,0 +1,91 @@
+/* A program as the interpreter runs it: for each stage, a list of steps that each process one tile of the domain.
+ *
+ * Stage 0 needs no reduction's result, and stage n + 1 follows the reductions of stage n. A step is skipped while
+ * what it depends on has not changed, which hoists constants, rows and columns out of the loops. */
+#ifndef MAT_CPU_SCRIPT_H
+#define MAT_CPU_SCRIPT_H
+
+#include "cpu/cpu.h"
+
+enum { MOST_REDUCTIONS = 8, MOST_STAGES = MOST_REDUCTIONS + 1 };
+
+/* Beside the MAT_VARIES bits, for a tile that has moved along that axis. */
+enum { CHANGED_SHAPE = 4, CHANGED_TILE = 8, CHANGED_ALL = 16 };
+
+typedef enum {
+    STEP_MAP,
+    STEP_LOAD,
+    STEP_STORE,
+    STEP_BROADCAST,
+    STEP_SCALAR,
+    STEP_INDEX,
+    STEP_GATHER,
+    STEP_CHECK,
+    STEP_RECALL,
+    STEP_REDUCE
+} step_kind;
+
+/* Where a value lives: in room for one element, for a tile, or for whole rows because a later stage needs it. */
+typedef enum { ROOM_ELEMENT, ROOM_TILE, ROOM_ROWS, ROOM_KINDS } room_kind;
+
+typedef struct {
+    uint8_t kind, depends, room, size;
+    int32_t value;  /* The instruction, and its place in the table of pointers. */
+    int32_t slot;   /* Among the rooms of its kind; for a reduction, among the reductions. */
+    int32_t output; /* The operand that it may write straight into, or -1. */
+    mat_instr instr;
+    map_kernel map;
+} step;
+
+typedef struct {
+    const step *steps, *end;
+    bool sweeps; /* It visits every tile, and not just every line of results. */
+} stage;
+
+typedef struct {
+    const reducer *kernels;
+    int32_t stage, value, slot; /* The slot is a tile's. */
+    int32_t partial_size;
+} reduction;
+
+typedef struct {
+    const mat_program *program;
+    stage stages[MOST_STAGES];
+    reduction reductions[MOST_REDUCTIONS];
+    int32_t stage_count, reduction_count, store_count;
+    int32_t rooms[ROOM_KINDS];
+    int32_t widest; /* Element size. */
+    int32_t cost;   /* Of one element, in additions of bytes. */
+    bool multipass; /* It goes on at full size after a reduction. */
+    step steps[];
+} script;
+
+/* A launch: the domain is cut into parts, which threads take, and those into tiles, which fit the cache. */
+typedef struct {
+    const script *script;
+    const mat_launch *launch;
+    cpu_queue *queue;
+    int64_t height, width; /* Of a tile. */
+    int64_t part_height, part_width;
+    int64_t parts_down, parts_across;
+    int64_t splits; /* How many parts share one line of results. */
+    int32_t levels; /* Of each cascade. */
+    bool streams, copies_loads;
+    size_t room_bytes[ROOM_KINDS], level_bytes, thread_bytes;
+    char *scratch, *partials;
+} job;
+
+void job_run_part(void *payload, int64_t part, int32_t thread);
+
+/* Joins the parts' partial results, if lines were split, and runs what follows the reductions. */
+void job_finish(const job *j);
+
+/* A cascade adds FAN partial results at one level before it passes their total to the next. */
+enum { FAN = 16, MOST_LEVELS = 6 };
+
+static inline int64_t job_line_count(const job *j) {
+    unsigned reduces = j->script->program->reduces;
+    return reduces == MAT_VARIES_COLS ? j->launch->rows : reduces == MAT_VARIES_ROWS ? j->launch->cols : 1;
+}
+
+#endif

@@ -1,0 +1,5 @@
+# Each backend adds its shared objects to `modules`: a name, and the arguments that build it.
+modules = {}
+plugin_sources = files('common/plugin.c')
+
+subdir('cpu')

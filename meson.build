@@ -1,0 +1,74 @@
+project(
+  'libmat',
+  'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=release'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-ffp-contract=off',
+  cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wvla', '-Wno-missing-field-initializers'),
+  language: 'c',
+)
+
+public_include = include_directories('include')
+backend_include = include_directories('include', 'backends')
+math = cc.find_library('m')
+system = [math, dependency('threads'), dependency('dl')]
+
+# Threads, fork handlers and exported deleters run this code for as long as the process lives, so dlclose keeps it.
+resident = ['-Wl,-z,nodelete']
+
+subdir('lib')
+subdir('backends')
+
+# Plugins are found beside the library, so every shared object is built here, in one folder.
+libmat = shared_library(
+  'mat',
+  lib_sources,
+  c_args: '-DMAT_VERSION_TEXT="@0@"'.format(meson.project_version()),
+  include_directories: [backend_include, lib_include],
+  dependencies: [system, dependency('libffi')],
+  gnu_symbol_visibility: 'hidden',
+  link_args: [resident, '-Wl,-Bsymbolic-functions', '-Wl,--version-script=' + meson.current_source_dir() / 'lib/libmat.map'],
+  link_depends: 'lib/libmat.map',
+  version: meson.project_version(),
+  soversion: '1',
+  install: true,
+)
+libmat_dep = declare_dependency(link_with: libmat, include_directories: public_include)
+
+plugins = []
+foreach name, module : modules
+  plugins += shared_module(
+    name,
+    name_prefix: '',
+    include_directories: backend_include,
+    gnu_symbol_visibility: 'hidden',
+    link_args: resident,
+    install: true,
+    kwargs: module,
+  )
+endforeach
+
+install_subdir('include/mat', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  name: 'libmat',
+  description: 'Dense matrix computing on CPU, CUDA and OpenCL',
+  libraries: ['-L${libdir}', '-lmat'],
+)
+
+subdir('bindings/python')
+if get_option('examples')
+  subdir('examples')
+  subdir('bench')
+endif
+criterion = dependency('criterion', required: get_option('tests'))
+if criterion.found()
+  subdir('tests')
+  subdir('fuzz')
+endif

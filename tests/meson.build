@@ -1,0 +1,4 @@
+subdir('conformance')
+subdir('files')
+subdir('netlib')
+subdir('abi')
