@@ -11,15 +11,13 @@ const char *mat_device_name(const mat_device *device) { return device ? device->
 
 const char *mat_device_description(const mat_device *device) { return device ? device->about.description : ""; }
 
-mat_status device_blame(mat_device *device, mat_status status, const char *operation) {
-    if (status == MAT_OK) return MAT_OK;
+void device_note_error(mat_device *device, const char *operation) {
     error_set("%s: %s", operation, mat_last_error());
     if (device) {
         device_lock(device);
         snprintf(device->error, sizeof device->error, "%s", mat_last_error());
         device_unlock(device);
     }
-    return status;
 }
 
 size_t mat_device_last_error(char *message, size_t capacity, const mat_device *device) {

@@ -57,8 +57,14 @@ mat_status device_wait(mat_device *device);
 /* Waits as the backend's `synchronize` does, and keeps a bad index for the next `device_wait`. */
 void device_drain(mat_device *device, bool everything);
 
-/* Names `operation` in the thread's message and copies that to `device`, if there is one. Returns `status`. */
-mat_status device_blame(mat_device *device, mat_status status, const char *operation);
+/* Names `operation` in the thread's message and copies that to `device`, if there is one. */
+void device_note_error(mat_device *device, const char *operation) __attribute__((cold));
+
+/* Does that if `status` is a failure, and returns it. */
+static inline mat_status device_blame(mat_device *device, mat_status status, const char *operation) {
+    if (status != MAT_OK) device_note_error(device, operation);
+    return status;
+}
 
 /* Host memory for a device's bookkeeping: from its arena if it is one, else, and for NULL, from malloc.
  * A failure sets the message. */
