@@ -7,6 +7,7 @@
 #include <mat/create.h>
 #include <mat/device.h>
 #include <mat/elementwise.h>
+#include <mat/file.h>
 #include <mat/fn.h>
 #include <mat/graph.h>
 #include <mat/host.h>
