@@ -163,10 +163,11 @@ static value compare(code *c, int op, value a, value b) {
     value args[2] = {a, b};
     if (!dtype_is_float(a.dtype) && !dtype_is_float(b.dtype)) {
         /* Integers compare exactly: one that may not fit the other's type keeps its own. */
-        mat_dtype common = promote(args, 2).dtype;
+        value common = promote(args, 2);
         for (int i = 0; i < 2; i++) {
             const mat_instr *literal = &c->instrs[args[i].id];
-            args[i].weak &= literal->op == MAT_OP_CONSTANT && element_fits(&literal->bits, literal->dtype, common);
+            args[i].weak &= !common.weak && literal->op == MAT_OP_CONSTANT &&
+                            element_fits(&literal->bits, literal->dtype, common.dtype);
         }
         if (promote(args, 2).dtype == MAT_F64) return mixed_relation(c, op, args[0], args[1]);
     }
@@ -200,8 +201,7 @@ static value choose(code *c, const value *args) {
     bool computed = held_as(c, args[1]) == MAT_F32 || held_as(c, args[2]) == MAT_F32;
     for (int i = 0; i < 2; i++)
         ids[i] = computed ? operand(c, args[i + 1], type.dtype) : cast(c, args[i + 1], type.dtype, true).id;
-    return emit(c, instr_of(MAT_OP_WHERE, c->instrs[ids[0]].dtype, condition, ids[0], ids[1], 0), type.dtype,
-                type.weak);
+    return emit(c, instr_of(MAT_OP_WHERE, c->instrs[ids[0]].dtype, condition, ids[0], ids[1], 0), type.dtype, false);
 }
 
 static mat_dtype inexact(mat_dtype dtype) { return dtype_is_float(dtype) ? dtype : MAT_F64; }

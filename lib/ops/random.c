@@ -32,16 +32,26 @@ static bool require_float(call *c, mat_dtype dtype) {
                         dtypes[dtype].name);
 }
 
+static bool stays_finite(double value, mat_dtype dtype) {
+    uint64_t element;
+    element_cast(&element, dtype, &value, MAT_F64);
+    element_cast(&value, MAT_F64, &element, dtype);
+    return isfinite(value);
+}
+
 mat_status mat_random_uniform(mat_matrix **out, mat_matrix *generator, mat_dtype dtype, int64_t rows, int64_t cols,
                               double low, double high) {
     call c;
     if (begin(&c, CALLER, out, generator, dtype, rows, cols) && require_float(&c, dtype) &&
-        call_require(&c, low <= high && isfinite(high - low), MAT_ERR_ARGUMENT,
-                     "low and high must be finite and in order"))
-        draw(&c, generator,
+        call_require(&c, low <= high, MAT_ERR_ARGUMENT, "low cannot be above high, and neither can be NaN") &&
+        call_require(&c,
+                     stays_finite(low, dtype) && stays_finite(high, dtype) &&
+                         stays_finite(high - low, dtype_computed(dtype)),
+                     MAT_ERR_ARGUMENT, "low, high and their distance must be finite in %s", dtypes[dtype].name))
+        draw(&c, generator, /* `abs` keeps a GPU from fusing the product into the sum, which would round differently. */
              DRAW("low, high") "u = _widen(_by_precision(x, i32(first >> 40), i64(first >> 11)), x);"
                                "a = _widen(low, x); b = _widen(high, x);"
-                               "v = _cast_like(a + (b - a) * (u * _by_precision(x, 0x1p-24, 0x1p-53)), x);"
+                               "v = _cast_like(a + abs((b - a) * (u * _by_precision(x, 0x1p-24, 0x1p-53))), x);"
                                "where(v < high, v, low)", /* Rounding can reach the upper end. */
              weak_float(low), weak_float(high));
     return call_end(&c);
