@@ -7,7 +7,10 @@
  * - A *constructor* ignores what `*out` holds and stores a new handle there. An *operation* reads `*out`: NULL asks
  *   for a new row-major matrix, and a matrix is written into. That matrix has the result's exact shape, is writable,
  *   takes the result by a `same_kind` cast, and overlaps neither itself nor another output. It may overlap inputs.
- * - The caller releases each handle that it receives through an output. Handles returned by value are borrowed.
+ * - The caller releases each new handle that it receives through an output, and each that it retains. Writing into a
+ *   given `*out` keeps that handle and adds no reference. Any other handle that is returned by value is borrowed.
+ * - A `const mat_matrix *` is one that the call does not write; a view of it is as writable as the matrix itself.
+ * - Text is UTF-8, and a call keeps no pointer to the text that it is given.
  * - A handle keeps what it needs alive, so any order of release is safe. Releasing NULL does nothing.
  * - A refused call changes nothing, `*out` included.
  * - Every function may be called from any thread. Callbacks run with no lock held and may call libmat.

@@ -73,7 +73,7 @@ MAT_API mat_status mat_blas_trsv(mat_matrix **out, const mat_matrix *a, const ma
 
 /** @name Level 3. */
 /** @{ */
-/** `out = alpha * a + beta * b`. */
+/** `out = alpha * a + beta * b`. A NULL `beta` is 0 here too, which leaves `b` out. */
 MAT_API mat_status mat_blas_geam(mat_matrix **out, const mat_matrix *a, const mat_matrix *b, const mat_matrix *alpha,
                                  const mat_matrix *beta);
 /** `out = alpha * a @ b + beta * out`. */

@@ -48,6 +48,9 @@ enum { MAT_BLOCK_THREADS = 1 /**< The callback may run on several threads at onc
 MAT_API mat_status mat_fn_block(mat_fn **out, const char *signature, mat_block_cb callback, uint32_t flags,
                                 mat_destroy_cb destroy, void *payload);
 
+/** Adds a reference to `fn` and returns it. */
+MAT_API mat_fn *mat_fn_retain(mat_fn *fn);
+
 /** Drops a reference. A graph that recorded the function keeps it alive. */
 MAT_API void mat_fn_release(mat_fn *fn);
 

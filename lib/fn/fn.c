@@ -29,10 +29,9 @@ mat_status fn_create(mat_fn **out, mat_device *heap, fn_kind kind, const char *t
     return MAT_OK;
 }
 
-mat_fn *fn_retain(const mat_fn *fn) {
-    mat_fn *shared = (mat_fn *)fn;
-    if (shared) ref_take(&shared->refs);
-    return shared;
+mat_fn *mat_fn_retain(mat_fn *fn) {
+    if (fn) ref_take(&fn->refs);
+    return fn;
 }
 
 void mat_fn_release(mat_fn *fn) {

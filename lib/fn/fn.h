@@ -36,7 +36,8 @@ struct mat_fn {
 mat_status fn_create(mat_fn **out, mat_device *heap, fn_kind kind, const char *text, void (*callback)(void),
                      mat_destroy_cb destroy, void *payload);
 
-mat_fn *fn_retain(const mat_fn *fn);
+/* The count of references is no part of a function's value, so a constant one can be shared too. */
+static inline mat_fn *fn_retain(const mat_fn *fn) { return mat_fn_retain((mat_fn *)fn); }
 
 /* Chooses the loop of a native function whose types are set. */
 mat_status native_prepare(mat_fn *fn);
