@@ -165,16 +165,23 @@ static mat_status load_named(entry **out, const char *name) {
     return fail(MAT_ERR_DEVICE, "no such backend; the built-in ones are cpu, cuda and opencl");
 }
 
+/* Some slots are of use only together, and a shorter table may end among them. */
+static void copy_table(mat_backend *out, const mat_backend *table) {
+    *out = (mat_backend){0};
+    memcpy(out, table, table->size < sizeof *out ? table->size : sizeof *out);
+    if (!out->release_kernel || !out->launch) out->compile = NULL;
+    if (!out->free_pinned) out->alloc_pinned = NULL;
+    if (!out->unmap) out->map = NULL;
+    if (!out->capture_node || !out->capture_end || !out->capture_launch) out->capture_begin = NULL;
+}
+
 mat_status loader_find(mat_backend *out, const char *name) {
     loader_lock();
     entry *e;
     mat_status status = load_named(&e, name);
     if (status == MAT_OK && e->inherited)
         status = fail(MAT_ERR_STATE, "its driver was started before fork and cannot serve the child; use spawn");
-    if (status == MAT_OK) {
-        *out = (mat_backend){0};
-        memcpy(out, e->table, e->table->size < sizeof *out ? e->table->size : sizeof *out);
-    }
+    if (status == MAT_OK) copy_table(out, e->table);
     pthread_mutex_unlock(&lock);
     return status;
 }

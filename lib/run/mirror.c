@@ -39,7 +39,7 @@ static mat_copy_region region_of(const mirror_part *part) {
         sizeof(mat_copy_region), part->memory, (size_t)part->bytes.low, size, part->host, size, size, 1, true};
 }
 
-static bool maps(const mat_device *device) { return device->about.flags & MAT_DEVICE_MAPPABLE; }
+static bool maps(const mat_device *device) { return device->about.flags & MAT_DEVICE_MAPPABLE && device->backend.map; }
 
 static mat_status reserve(runner *r, int64_t bytes) {
     if (!bytes || (r->staging && r->staging->size >= bytes)) return MAT_OK;

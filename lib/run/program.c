@@ -70,17 +70,20 @@ static mat_status launch_on_device(const runner *r, plan_kernel *k, const mat_la
 __attribute__((noinline)) static mat_status launch_on_host(runner *r, const plan_step *s, plan_kernel *k,
                                                            const mat_launch *launch, mat_operand *operands) {
     mat_device *host = r->device->host;
-    if (device_is_host(r->device)) return fail(MAT_ERR_UNSUPPORTED, "%s lacks an operation", r->device->name);
     TRY(fallback_begin(r));
-    if (!k->compiled_for_host) TRY(host->backend.compile(&k->compiled_for_host, host->queue, &k->program));
+    if (!host) return fail(MAT_ERR_UNSUPPORTED, "%s lacks an operation", r->device->name);
     mirror m;
     mirror_init(&m, r);
     for (int32_t i = 0; i < s->binding_count; i++)
         mirror_add(&m, &operands[i], s->bindings[i].kind != BIND_WRITE, s->bindings[i].kind == BIND_WRITE);
     mat_status status = mirror_open(&m);
     for (int32_t i = 0; i < s->binding_count; i++) mirror_redirect(&m, &operands[i]);
+    device_lock(host); /* Pinned matrices and callbacks use its queue too. */
+    if (status == MAT_OK && !k->compiled_for_host)
+        status = host->backend.compile(&k->compiled_for_host, host->queue, &k->program);
     if (status == MAT_OK) status = host->backend.launch(host->queue, k->compiled_for_host, launch);
     r->device->bad_index |= host->backend.synchronize(host->queue, false) == MAT_ERR_INDEX;
+    device_unlock(host);
     return mirror_close(&m, status);
 }
 

@@ -37,9 +37,8 @@ bool routine_is_native(mat_device *device, const mat_routine *routine) {
 
 static mat_status routine_on_host(runner *r, const task *t, mat_routine *routine, mat_operand *const *operands) {
     mat_device *host = r->device->host;
-    if (device_is_host(r->device))
-        return fail(MAT_ERR_UNSUPPORTED, "%s lacks routine %d", r->device->name, routine->kind);
     TRY(fallback_begin(r));
+    if (!host) return fail(MAT_ERR_UNSUPPORTED, "%s lacks routine %d", r->device->name, routine->kind);
     mirror m;
     mirror_init(&m, r);
     for (int32_t i = 0; i <= t->input_count; i++) {
@@ -48,7 +47,9 @@ static mat_status routine_on_host(runner *r, const task *t, mat_routine *routine
     }
     mat_status status = mirror_open(&m);
     for (int32_t i = 0; i <= t->input_count; i++) mirror_redirect(&m, operands[i]);
+    device_lock(host);
     if (status == MAT_OK) status = ask_backend(host, host->queue, routine);
+    device_unlock(host);
     return mirror_close(&m, status);
 }
 
