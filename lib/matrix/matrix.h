@@ -108,6 +108,9 @@ typedef struct {
 
 extent operand_extent(const mat_operand *x);
 
+/* Whether its extent is more, or less, than its elements. */
+bool operand_has_gaps(const mat_operand *x);
+
 /* Whether `a` and `b` may share a byte. It is exact for blocks, steps and transposes of one matrix's rows and
  * columns that some period separates, and otherwise errs towards yes. */
 bool matrices_overlap(const mat_matrix *a, const mat_matrix *b);

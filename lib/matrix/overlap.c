@@ -9,6 +9,11 @@ extent operand_extent(const mat_operand *x) {
                     x->offset + max64(down, 0) + max64(across, 0) + size};
 }
 
+bool operand_has_gaps(const mat_operand *x) {
+    extent bytes = operand_extent(x);
+    return bytes.high - bytes.low != x->rows * x->cols * dtype_size(x->dtype);
+}
+
 /* Whether offsets in the two buffers can be compared, and what to add to one in `b` to get one in `a`. */
 static bool comparable(int64_t *shift, const buffer *a, const buffer *b) {
     *shift = 0;

@@ -20,6 +20,14 @@ uint32_t task_unsafe_outputs(task *t) {
     return unsafe;
 }
 
+/* The outputs of a closure whose gaps would be written back stale, since other calls go on while it runs. */
+static uint32_t outputs_with_gaps(const call *c, const task *t) {
+    uint32_t found = 0;
+    for (int32_t i = 0; i < t->output_count && !device_is_host(c->device); i++)
+        found |= (uint32_t)operand_has_gaps((mat_operand[]){matrix_operand(t->operands[t->input_count + i])}) << i;
+    return found;
+}
+
 /* Submits a task that needs scratch, or stand-ins for the outputs in `unsafe`. */
 __attribute__((noinline)) static void submit_with_temps(call *c, task *t, const mat_matrix **operands,
                                                         mat_matrix *const *outputs, uint32_t unsafe) {
@@ -51,7 +59,7 @@ static void submit_mapped(call *c, task *t, mat_matrix *const *outputs, const ma
     for (int32_t i = 0; i < t->input_count; i++) operands[i] = inputs[i];
     for (int32_t i = 0; i < t->output_count; i++) operands[t->input_count + i] = outputs[i];
     t->operands = operands;
-    uint32_t unsafe = task_unsafe_outputs(t);
+    uint32_t unsafe = task_unsafe_outputs(t) | (t->fn ? outputs_with_gaps(c, t) : 0);
     if (unsafe || (t->plan && t->plan->scratch_count))
         submit_with_temps(c, t, operands, outputs, unsafe);
     else

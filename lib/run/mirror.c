@@ -6,7 +6,7 @@ enum { PART_ALIGNMENT = 64 };
 
 void mirror_init(mirror *m, runner *r) {
     m->runner = r;
-    m->count = 0;
+    m->count = m->write_count = 0;
 }
 
 static int32_t part_of(const mirror *m, const void *memory) {
@@ -18,25 +18,21 @@ static int32_t part_of(const mirror *m, const void *memory) {
 void mirror_add(mirror *m, const mat_operand *operand, bool read, bool written) {
     if (!operand->memory || !operand->rows || !operand->cols || device_is_host(m->runner->device)) return;
     extent bytes = operand_extent(operand);
-    bool has_gaps = bytes.high - bytes.low != operand->rows * operand->cols * dtype_size(operand->dtype);
     mirror_part *part = &m->parts[part_of(m, operand->memory)];
-    if (part == m->parts + m->count) {
-        *part = (mirror_part){operand->memory, bytes, read || has_gaps, written, NULL};
-        m->count++;
-        return;
-    }
+    if (part == m->parts + m->count) m->parts[m->count++] = (mirror_part){.memory = operand->memory, .bytes = bytes};
     part->bytes = (extent){min64(part->bytes.low, bytes.low), max64(part->bytes.high, bytes.high)};
-    part->read = true;
+    part->read |= read || operand_has_gaps(operand);
     part->written |= written;
+    if (written) m->writes[m->write_count++] = (mirror_write){part, bytes};
 }
 
 static size_t part_size(const mirror_part *part) { return (size_t)(part->bytes.high - part->bytes.low); }
 static int64_t part_room(const mirror_part *part) { return (int64_t)(part_size(part) | (PART_ALIGNMENT - 1)) + 1; }
 
-static mat_copy_region region_of(const mirror_part *part) {
-    size_t size = part_size(part);
-    return (mat_copy_region){
-        sizeof(mat_copy_region), part->memory, (size_t)part->bytes.low, size, part->host, size, size, 1, true};
+static mat_copy_region region_of(const mirror_part *part, extent bytes) {
+    size_t size = (size_t)(bytes.high - bytes.low);
+    char *host = part->host + (bytes.low - part->bytes.low);
+    return (mat_copy_region){sizeof(mat_copy_region), part->memory, (size_t)bytes.low, size, host, size, size, 1, true};
 }
 
 static bool maps(const mat_device *device) { return device->about.flags & MAT_DEVICE_MAPPABLE && device->backend.map; }
@@ -66,7 +62,7 @@ mat_status mirror_open(mirror *m) {
         }
         part->host = (char *)m->runner->staging->memory + used;
         used += part_room(part);
-        mat_copy_region region = region_of(part);
+        mat_copy_region region = region_of(part, part->bytes);
         if (part->read) TRY(device->backend.read(device->queue, &region));
     }
     return MAT_OK;
@@ -81,14 +77,14 @@ void mirror_redirect(const mirror *m, mat_operand *operand) {
 
 mat_status mirror_close(mirror *m, mat_status status) {
     mat_device *device = m->runner->device;
-    for (mirror_part *part = m->parts; part < m->parts + m->count && part->host; part++) {
-        mat_status closed = MAT_OK;
-        mat_copy_region region = region_of(part);
-        if (maps(device))
-            closed = device->backend.unmap(device->queue, part->memory, part->host);
-        else if (part->written && status == MAT_OK)
-            closed = device->backend.write(device->queue, &region);
-        if (status == MAT_OK) status = closed;
+    if (m->runner->prepare) return status;
+    for (int32_t i = 0; i < m->write_count && !maps(device) && status == MAT_OK; i++) {
+        mat_copy_region region = region_of(m->writes[i].part, m->writes[i].bytes);
+        status = device->backend.write(device->queue, &region);
+    }
+    for (mirror_part *part = m->parts; part < m->parts + m->count && maps(device) && part->host; part++) {
+        mat_status unmapped = device->backend.unmap(device->queue, part->memory, part->host);
+        if (status == MAT_OK) status = unmapped;
     }
     return status;
 }

@@ -11,11 +11,17 @@ typedef struct {
     char *host;
 } mirror_part;
 
+typedef struct {
+    const mirror_part *part;
+    extent bytes;
+} mirror_write;
+
 /* Operands in one buffer share a part, and so alias on the host as they do on the device. */
 typedef struct {
     runner *runner;
-    int32_t count;
+    int32_t count, write_count;
     mirror_part parts[MAX_KERNEL_OPERANDS];
+    mirror_write writes[MAX_PLAN_OPERANDS - MAT_MAX_INPUTS];
 } mirror;
 
 void mirror_init(mirror *m, runner *r);
