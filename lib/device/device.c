@@ -35,7 +35,7 @@ static mat_status synchronize(mat_device *device, bool everything) {
 }
 
 void device_drain(mat_device *device, bool everything) {
-    if (device_is_host(device)) return;
+    if (device_is_host(device) || device->forked) return;
     device_lock(device);
     synchronize(device, everything);
     device_unlock(device);

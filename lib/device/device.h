@@ -2,6 +2,7 @@
 #ifndef MAT_DEVICE_DEVICE_H
 #define MAT_DEVICE_DEVICE_H
 
+#include "core/error.h"
 #include "device/arena.h"
 #include "device/buffer.h"
 #include "fn/plan_cache.h"
@@ -36,7 +37,7 @@ struct mat_device {
     mat_device *host; /* Where fallbacks run: a CPU of its own, or NULL on a CPU. */
     char name[BACKEND_NAME_CAPACITY + 12];
 
-    char error[256];
+    char error[ERROR_CAPACITY];
     mat_device *next, **link; /* Among the open devices. */
 };
 

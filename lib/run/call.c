@@ -37,10 +37,12 @@ static mat_status check_operands(call *c, mat_matrix *const *outputs, int32_t ou
     if (input_count && !inputs) return fail(MAT_ERR_ARGUMENT, "the list of operands is NULL");
     for (int32_t i = 0; i < output_count; i++)
         if (outputs[i]) TRY(join_device(&c->device, outputs[i]));
+    int32_t missing = 0; /* Reported once the device is known, which then keeps the message. */
     for (int32_t i = 0; i < input_count; i++) {
-        if (!inputs[i]) return fail(MAT_ERR_ARGUMENT, "operand %d is NULL", i + 1);
-        TRY(join_device(&c->device, inputs[i]));
+        if (inputs[i]) TRY(join_device(&c->device, inputs[i]));
+        if (!inputs[i] && !missing) missing = i + 1;
     }
+    if (missing) return fail(MAT_ERR_ARGUMENT, "operand %d is NULL", missing);
     if (!c->device) return fail(MAT_ERR_DEVICE, "no operand is on a device: all are host scalars");
     if (c->device->forked) return device_check_usable(c->device);
 

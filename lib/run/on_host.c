@@ -14,8 +14,9 @@ static mat_status call_back(mat_matrix **result, mat_device *device, const task 
     }
     *result = t->in_place ? mat_retain(inputs[0]) : NULL;
     if (status == MAT_OK) {
-        callback_begin();
-        status = callback_end(((mat_host_cb)t->fn->callback)(result, inputs, t->input_count, t->fn->payload));
+        char earlier[ERROR_CAPACITY];
+        callback_begin(earlier);
+        status = callback_end(((mat_host_cb)t->fn->callback)(result, inputs, t->input_count, t->fn->payload), earlier);
     }
     for (int32_t i = 0; i < t->input_count; i++) mat_release(inputs[i]);
     if (status == MAT_OK && !*result) status = fail(MAT_ERR_CALLBACK, "the callback gave no result");

@@ -52,8 +52,10 @@ static mat_status run_span(const sweep *s, int64_t first, int64_t count) {
     if (s->fn->kind == FN_NATIVE) {
         s->fn->loop(s->fn, spans[s->input_count], inputs, count);
     } else {
-        callback_begin();
-        TRY(callback_end(((mat_block_cb)s->fn->callback)(spans + s->input_count, inputs, count, s->fn->payload)));
+        char earlier[ERROR_CAPACITY];
+        callback_begin(earlier);
+        mat_status status = ((mat_block_cb)s->fn->callback)(spans + s->input_count, inputs, count, s->fn->payload);
+        TRY(callback_end(status, earlier));
     }
     for (int32_t k = s->input_count; k < s->count; k++)
         if (s->staged[k]) move_span(s, k, spans[k], first, count);

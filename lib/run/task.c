@@ -17,10 +17,13 @@ mat_status fallback_begin(runner *r) {
     return MAT_OK;
 }
 
-void callback_begin(void) { mat_set_error(MAT_OK, ""); }
+void callback_begin(char earlier[ERROR_CAPACITY]) {
+    memcpy(earlier, mat_last_error(), strlen(mat_last_error()) + 1);
+    if (*earlier) mat_set_error(MAT_OK, "");
+}
 
-mat_status callback_end(mat_status status) {
-    if (status == MAT_OK) return MAT_OK;
+mat_status callback_end(mat_status status, const char *earlier) {
+    if (status == MAT_OK) return *earlier ? mat_set_error(MAT_OK, earlier) : MAT_OK;
     const char *cause = mat_last_error();
     return fail(MAT_ERR_CALLBACK, "the callback returned %d%s%s", status, *cause ? ": " : "", cause);
 }
@@ -89,8 +92,9 @@ static mat_status transfer_run(const runner *r, const task *t) {
 static mat_status stream_run(const runner *r, const task *t) {
     void *stream = r->device->backend.get_stream ? r->device->backend.get_stream(r->queue) : NULL;
     device_unlock(r->device);
-    callback_begin();
-    mat_status status = callback_end(((mat_stream_cb)t->fn->callback)(stream, t->fn->payload));
+    char earlier[ERROR_CAPACITY];
+    callback_begin(earlier);
+    mat_status status = callback_end(((mat_stream_cb)t->fn->callback)(stream, t->fn->payload), earlier);
     device_lock(r->device);
     return status;
 }

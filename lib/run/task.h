@@ -60,8 +60,9 @@ mat_status host_task_run(runner *r, const task *t);
 /* Counts a departure for the host, if the device allows one. */
 mat_status fallback_begin(runner *r);
 
-/* The status of a callback that returned `status`, with its message if it left one since `callback_begin`. */
-void callback_begin(void);
-mat_status callback_end(mat_status status);
+/* Around a callback: the first sets the thread's message aside in `earlier`. The second puts it back, or makes a
+ * failure of `status` and of the message that the callback left. */
+void callback_begin(char earlier[ERROR_CAPACITY]);
+mat_status callback_end(mat_status status, const char *earlier);
 
 #endif
