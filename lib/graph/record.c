@@ -26,7 +26,10 @@ mat_status recording_realise(buffer *b) {
     call c = {.name = "graph", .device = b->device, .eager = true, .uncounted = true};
     mat_matrix *zeros = call_temp(&c, MAT_U8, 1, b->size);
     call_fill(&c, zeros, AT(weak_integer(0)));
-    if (call_ok(&c)) buffer_back(b, zeros->buffer);
+    if (call_ok(&c)) {
+        buffer_back(b, zeros->buffer);
+        if (b->device->recording) b->device->recording->deferred[b->temporary - 1].kept = true;
+    }
     call_drop_temps(&c, 0);
     return c.status;
 }
@@ -63,9 +66,12 @@ mat_status recording_add(mat_device *device, const task *t, bool uncounted) {
     if (!n) return MAT_ERR_MEMORY;
     n->runner.uncounted = uncounted;
     list[g->node_count++] = n;
-    g->info.recorded_nodes++;
-    g->info.recorded_launches += node_launches(n);
     return MAT_OK;
+}
+
+void recording_drop_last(mat_device *device) {
+    mat_graph *g = device->recording;
+    node_destroy(device, g->nodes[--g->node_count]);
 }
 
 mat_status mat_graph_begin(mat_device *device) {
@@ -87,7 +93,7 @@ mat_status mat_graph_begin(mat_device *device) {
 /* Decides which buffers outlive the launches: those named, or else those that still have a handle. */
 static mat_status choose_kept(mat_graph *g, const mat_matrix *const *outputs, int32_t count, bool named) {
     for (deferred *d = g->deferred; d && d < g->deferred + g->deferred_count; d++)
-        d->kept = !(d->buffer->state & BUFFER_DEFERRED) || (!named && d->buffer->refs > 1);
+        d->kept |= !named && d->buffer->refs > 1;
     if (count < 0 || (count && !outputs))
         return fail(MAT_ERR_ARGUMENT, "the list of outputs is NULL or its count negative");
     for (int32_t i = 0; i < count; i++) {
@@ -99,6 +105,8 @@ static mat_status choose_kept(mat_graph *g, const mat_matrix *const *outputs, in
 }
 
 static mat_status finish(mat_graph *g) {
+    g->info.recorded_nodes = g->node_count;
+    for (int32_t i = 0; i < g->node_count; i++) g->info.recorded_launches += node_launches(g->nodes[i]);
     for (deferred *d = g->deferred; d && d < g->deferred + g->deferred_count; d++) {
         if (d->kept)
             TRY(recording_realise(d->buffer));
@@ -114,7 +122,8 @@ static mat_status finish(mat_graph *g) {
 static void close_deferred(mat_graph *g, bool finished) {
     for (deferred *d = g->deferred; d && d < g->deferred + g->deferred_count; d++) {
         buffer *b = d->buffer;
-        bool usable = finished ? d->kept : b->refs > 1 && recording_realise(b) == MAT_OK;
+        bool shares_memory = !d->kept && !(b->state & BUFFER_DEFERRED);
+        bool usable = finished ? d->kept : !shares_memory && b->refs > 1 && recording_realise(b) == MAT_OK;
         if (!usable) b->state = BUFFER_DISCARDED;
         b->temporary = 0;
     }

@@ -11,5 +11,6 @@ mat_status recording_defer(buffer **out, mat_device *device, int64_t size);
 mat_status recording_realise(buffer *b);
 
 mat_status recording_add(mat_device *device, const task *t, bool uncounted);
+void recording_drop_last(mat_device *device);
 
 #endif

@@ -3,7 +3,11 @@
 #include "graph/record.h"
 
 mat_status matrix_admit(const mat_matrix *x, const mat_device *device) {
-    unsigned state = x->buffer ? atomic_load_explicit(&x->buffer->state, memory_order_acquire) : 0;
+    if (!x->buffer) return MAT_OK;
+    /* Pinned memory is on the CPU, but its driver keeps it from a child. */
+    if (x->buffer->owner->forked) return device_check_usable(x->buffer->owner);
+    unsigned state = atomic_load_explicit(&x->buffer->state, memory_order_acquire);
+    if (!state) return MAT_OK;
     if (state & BUFFER_DISCARDED)
         return fail(MAT_ERR_STATE, "a matrix has no values: it was made during a recording and not kept as an output");
     if (state & BUFFER_DEFERRED && x->buffer->device != device)
@@ -80,7 +84,7 @@ bool call_begin_on(call *c, const char *name, mat_device *device, mat_matrix **o
     c->locked = c->eager = c->uncounted = c->constructs = false;
     c->out = c->few_outs;
     c->slots = outputs;
-    c->out_count = c->temp_count = 0;
+    c->out_count = c->temp_count = c->recorded = 0;
     c->status = check_operands(c, outputs, output_count, inputs, input_count);
     if (!call_ok(c)) return false;
     device_lock(c->device);
@@ -103,7 +107,12 @@ bool call_construct(call *c, const char *name, mat_matrix **out, mat_device *dev
     return call_begin_new(c, name, out, device, NULL, 0) && call_output(c, c->out[0], dtype, rows, cols);
 }
 
+void call_retract(call *c) {
+    for (; c->recorded; c->recorded--) recording_drop_last(c->device);
+}
+
 mat_status call_end(call *c) {
+    if (!call_ok(c)) call_retract(c);
     call_drop_temps(c, 0);
     if (c->locked) device_unlock(c->device);
     for (int32_t i = 0; i < c->out_count; i++) {
@@ -156,6 +165,7 @@ void call_submit(call *c, const task *t) {
     if (!call_ok(c)) return;
     if (call_records(c)) {
         c->status = recording_add(c->device, t, c->uncounted);
+        c->recorded += call_ok(c);
         return;
     }
     runner r = {.device = c->device, .queue = c->device->queue, .uncounted = c->uncounted};

@@ -22,6 +22,7 @@ typedef struct {
     mat_matrix **out;   /* The given outputs, and blanks for the new ones. */
     mat_matrix **slots; /* The caller's. */
     int32_t out_count, temp_count;
+    int32_t recorded; /* The nodes that it has added. */
     mat_matrix *few_outs[MAT_MAX_OUTPUTS];
     mat_matrix temps[CALL_TEMPS];
 } call;
@@ -84,6 +85,9 @@ void call_drop_temps(call *c, int32_t mark);
 
 /* Runs or records a task. */
 void call_submit(call *c, const task *t);
+
+/* Takes back what a failed call has recorded. It comes before the lock is let go. */
+void call_retract(call *c);
 
 /* The bit of `mat_instr.varies` for each axis that `axis` names, or 0 after failing the call. */
 unsigned call_axes(call *c, mat_axis axis);

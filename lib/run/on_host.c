@@ -102,7 +102,10 @@ static void run_on_host(call *c, const mat_matrix *const *inputs, int32_t count,
         call_submit(c, &t);
         call_transfer(c, TASK_UPLOAD, operands[count], out, false);
     }
-    if (!call_ok(c)) device_drain(c->device, false); /* A download may still be filling the staging. */
+    if (!call_ok(c)) {
+        call_retract(c);
+        device_drain(c->device, false); /* A download may still be filling the staging. */
+    }
     device_unlock(c->device);
     for (int32_t i = 0; i <= count; i++) buffer_release(staged[i].buffer);
     device_lock(c->device);
