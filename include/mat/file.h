@@ -17,7 +17,7 @@ enum {
 
 typedef int32_t mat_file_format;
 enum {
-    /** Loading goes by the contents. Saving goes by the name's ending: .npy, .csv, .tsv or .txt. */
+    /** By the name's ending: .npy, or .csv, .tsv or .txt. Under any other name, loading goes by the contents. */
     MAT_FILE_AUTO = 0,
     MAT_FILE_NPY = 1,
     MAT_FILE_TEXT = 2
@@ -40,7 +40,7 @@ typedef struct mat_file_options {
     mat_file_format format;
     /** The ASCII character between cells; ' ' stands for any run of spaces and tabs. */
     int32_t delimiter;
-    /** The decimal mark: '.' or ','. Giving it also allows digits in groups of three: 1,234.5, 1.234,5 or 1 234,5. */
+    /** The decimal mark: '.' or ','. The other one, or a space, may then separate thousands. */
     int32_t decimal;
     mat_file_header header; /**< Loading. */
     uint32_t flags;         /**< Loading: `MAT_FILE_EMPTY_AS_NAN`. */

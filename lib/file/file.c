@@ -1,0 +1,128 @@
+/* Loading and saving: the options, and the choice of format. */
+#include "device/device.h"
+#include "file/npy.h"
+#include "file/table.h"
+#include "matrix/matrix.h"
+
+#include <errno.h>
+#include <mat/matrix.h>
+
+enum { BLOCK_ELEMENTS = 1 << 19, LONGEST_PATH_SHOWN = 200 };
+
+static mat_status take_options(mat_file_options *o, const mat_file_options *given) {
+    *o = (mat_file_options){.size = sizeof *o};
+    if (!given) return MAT_OK;
+    if (given->size < sizeof *o) return fail(MAT_ERR_ARGUMENT, "options->size is not sizeof(mat_file_options)");
+    *o = *given;
+    bool newer = o->reserved || o->flags & ~(uint32_t)MAT_FILE_EMPTY_AS_NAN;
+    for (size_t i = sizeof *o; i < given->size && !newer; i++) newer = ((const char *)given)[i];
+    if (newer) return fail(MAT_ERR_ARGUMENT, "an option is set that this release does not know");
+
+    if (o->skip_rows < 0) return fail(MAT_ERR_ARGUMENT, "skip_rows is negative");
+    if (o->format < 0 || o->format > MAT_FILE_TEXT) return fail(MAT_ERR_ARGUMENT, "there is no format %d", o->format);
+    if (o->header < 0 || o->header > MAT_HEADER_YES) return fail(MAT_ERR_ARGUMENT, "header is %d", o->header);
+    if (o->decimal && o->decimal != '.' && o->decimal != ',')
+        return fail(MAT_ERR_ARGUMENT, "decimal must be '.' or ','");
+    char c = (char)o->delimiter;
+    if (o->delimiter && (o->delimiter & ~0x7f || is_digit(c) || is_letter(c) || strchr("\r\n\"'.+-#", c)))
+        return fail(MAT_ERR_ARGUMENT, "the delimiter must be ASCII, and no letter, digit, line end or one of \"'.+-#");
+    return MAT_OK;
+}
+
+static bool ends_with(const char *path, const char *ending) {
+    const char *dot = strrchr(path, '.');
+    return dot && span_is((span){dot, dot + strlen(dot)}, ending);
+}
+
+/* Names the operation and the file in a failure's message. Of a long path, the end says the most. */
+static mat_status blame(mat_device *device, mat_status status, const char *operation, const char *path) {
+    if (status == MAT_OK) return MAT_OK;
+    int cause = errno;
+    const char *shown = path + max64((int64_t)strlen(path) - LONGEST_PATH_SHOWN, 0);
+    while (shown > path && (*shown & 0xc0) == 0x80) shown++; /* To the start of a UTF-8 character. */
+    error_set("%s%s: %s", shown > path ? "..." : "", shown, mat_last_error());
+    device_note_error(device, operation);
+    errno = cause;
+    return status;
+}
+
+static mat_status load(mat_matrix **out, mat_device *device, mat_dtype dtype, const char *path,
+                       const mat_file_options *given) {
+    mat_file_options options;
+    TRY(take_options(&options, given));
+    if (dtype != MAT_DTYPE_AUTO && !dtype_valid(dtype)) return fail(MAT_ERR_TYPE, "there is no type %d", dtype);
+    source s;
+    mat_status status = source_open(&s, path);
+    if (status == MAT_OK) {
+        bool npy = options.format ? options.format == MAT_FILE_NPY : ends_with(path, ".npy") || npy_recognise(&s);
+        status = npy ? npy_load(out, device, dtype, &s) : table_load(out, device, dtype, &s, &options);
+    }
+    source_close(&s);
+    return status;
+}
+
+mat_status mat_load_with(mat_matrix **out, mat_device *device, mat_dtype dtype, const char *path,
+                         const mat_file_options *options) {
+    const char *missing = !out ? "out" : !device ? "device" : !path ? "path" : NULL;
+    if (missing) return device_blame(device, fail(MAT_ERR_ARGUMENT, "%s is NULL", missing), "load");
+    return blame(device, load(out, device, dtype, path, options), "load", path);
+}
+
+mat_status mat_load(mat_matrix **out, mat_device *device, mat_dtype dtype, const char *path) {
+    return mat_load_with(out, device, dtype, path, NULL);
+}
+
+/* Fills in the options that saving needs, and refuses a matrix that would not come back as it is. */
+static mat_status choose_format(mat_file_options *o, const char *path, const mat_matrix *x) {
+    bool tabs = ends_with(path, ".tsv"), spaces = ends_with(path, ".txt");
+    if (!o->format && ends_with(path, ".npy")) o->format = MAT_FILE_NPY;
+    if (!o->format && !tabs && !spaces && !ends_with(path, ".csv"))
+        return fail(MAT_ERR_ARGUMENT, "end the name with .npy, .csv, .tsv or .txt, or give format");
+    if (o->format == MAT_FILE_NPY)
+        return x->dtype == MAT_BF16 ? fail(MAT_ERR_TYPE, ".npy has no bf16; cast the matrix to f32 first") : MAT_OK;
+
+    if (!o->decimal) o->decimal = '.';
+    if (!o->delimiter) o->delimiter = tabs ? '\t' : spaces ? ' ' : o->decimal == ',' ? ';' : ',';
+    if (o->delimiter == o->decimal) return fail(MAT_ERR_ARGUMENT, "the delimiter and the decimal mark are both ','");
+    if (matrix_is_empty(x)) return fail(MAT_ERR_SHAPE, "text cannot keep the shape " SHAPE "; use .npy", SHAPE_OF(x));
+    return MAT_OK;
+}
+
+/* Block by block, so that saving needs little memory wherever the matrix is and however it is strided. */
+static mat_status write_blocks(sink *s, void *elements, const mat_matrix *x, const mat_file_options *options) {
+    if (options->format == MAT_FILE_NPY) TRY(npy_write_header(s, x));
+    if (matrix_is_empty(x)) return MAT_OK;
+    int64_t cols = min64(x->cols, BLOCK_ELEMENTS), rows = BLOCK_ELEMENTS / cols;
+    for (int64_t i = 0; i < x->rows; i += rows)
+        for (int64_t j = 0; j < x->cols; j += cols) {
+            mat_matrix block = view_block(x, i, j, min64(rows, x->rows - i), min64(cols, x->cols - j));
+            int64_t bytes = matrix_count(&block) * dtype_size(x->dtype);
+            TRY(mat_to_host(elements, (size_t)bytes, &block));
+            TRY(options->format == MAT_FILE_NPY ? sink_write(s, elements, bytes)
+                                                : table_write(s, &block, elements, j, x->cols, options));
+        }
+    return MAT_OK;
+}
+
+static mat_status save(const char *path, const mat_matrix *x, const mat_file_options *given) {
+    mat_file_options options;
+    TRY(take_options(&options, given));
+    TRY(choose_format(&options, path, x));
+    if (x->buffer) TRY(device_check_live(x->buffer->device));
+    void *elements = heap_alloc(NULL, (size_t)(min64(matrix_count(x), BLOCK_ELEMENTS) * dtype_size(x->dtype)));
+    if (!elements) return MAT_ERR_MEMORY;
+    sink s;
+    mat_status status = sink_open(&s, path);
+    if (status == MAT_OK) status = write_blocks(&s, elements, x, &options);
+    status = sink_close(&s, status);
+    heap_free(NULL, elements);
+    return status;
+}
+
+mat_status mat_save_with(const char *path, const mat_matrix *x, const mat_file_options *options) {
+    if (!path || !x)
+        return device_blame(mat_device_of(x), fail(MAT_ERR_ARGUMENT, "%s is NULL", path ? "x" : "path"), "save");
+    return blame(mat_device_of(x), save(path, x, options), "save", path);
+}
+
+mat_status mat_save(const char *path, const mat_matrix *x) { return mat_save_with(path, x, NULL); }

@@ -1,0 +1,159 @@
+/* A .npy file starts with a magic string, a version, a length, and that many bytes of a Python dictionary. */
+#include "core/error.h"
+#include "device/device.h"
+#include "file/npy.h"
+#include "file/span.h"
+#include "matrix/matrix.h"
+
+#include <mat/file.h>
+#include <stdio.h>
+
+static const char MAGIC[] = "\x93NUMPY";
+static const char kind_letters[] = {[KIND_BOOL] = 'b', [KIND_UNSIGNED] = 'u', [KIND_SIGNED] = 'i', [KIND_FLOAT] = 'f'};
+static const char OWN_ORDER = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<';
+
+enum { MAGIC_LENGTH = sizeof MAGIC - 1, LENGTH_OFFSET = MAGIC_LENGTH + 2, ALIGNMENT = 64 };
+
+typedef struct {
+    span text;
+    const char *at;
+} parser;
+
+static mat_status expected(const parser *p, const char *what) {
+    return fail(MAT_ERR_FORMAT, ".npy header, column %td: expected %s at '%s'", p->at - p->text.start + 1, what,
+                span_excerpt((span){p->at, p->text.end}).text);
+}
+
+static void skip_spaces(parser *p) { p->at += strspn(p->at, " \t\r\n"); }
+
+static bool take(parser *p, const char *token) {
+    skip_spaces(p);
+    size_t length = prefix_length(p->at, token);
+    p->at += length;
+    return length;
+}
+
+static bool take_string(span *out, parser *p) {
+    skip_spaces(p);
+    const char *end = *p->at == '\'' || *p->at == '"' ? strchr(p->at + 1, *p->at) : NULL;
+    if (!end) return false;
+    *out = (span){p->at + 1, end};
+    p->at = end + 1;
+    return true;
+}
+
+static mat_status parse_type(npy_header *h, parser *p) {
+    span name;
+    if (take(p, "[")) return fail(MAT_ERR_FORMAT, "the array has named fields; save one of them");
+    if (!take_string(&name, p)) return expected(p, "a type such as '<f8'");
+    const char *letter = name.start + (strchr("<>|=", *name.start) != NULL);
+    const char *kind = memchr(kind_letters, *letter, sizeof kind_letters);
+    if (kind && name.end - letter == 2) h->dtype = dtype_of_kind((dtype_kind)(kind - kind_letters), letter[1] - '0');
+    if (!h->dtype)
+        return fail(MAT_ERR_FORMAT, "the type '%s' is no bool, integer, or real of up to 64 bits",
+                    span_excerpt(name).text);
+    h->swapped = *name.start == (OWN_ORDER == '<' ? '>' : '<');
+    return MAT_OK;
+}
+
+static mat_status parse_order(npy_header *h, parser *p) {
+    h->column_major = take(p, "True");
+    return h->column_major || take(p, "False") ? MAT_OK : expected(p, "True or False");
+}
+
+static mat_status parse_shape(npy_header *h, parser *p) {
+    if (!take(p, "(")) return expected(p, "a shape");
+    int count = 0;
+    for (h->rows = h->cols = 1; !take(p, ")"); count++) {
+        if (!is_digit(*p->at)) return expected(p, "a size");
+        h->rows = h->cols;
+        for (h->cols = 0; is_digit(*p->at); p->at++) {
+            if (h->cols >= INT64_MAX / 10) return expected(p, "a smaller size");
+            h->cols = h->cols * 10 + (*p->at - '0');
+        }
+        take(p, "L"); /* As Python 2 wrote them. */
+        if (!take(p, ",") && *p->at != ')') return expected(p, "',' or ')'");
+    }
+    if (count > 2) return fail(MAT_ERR_FORMAT, "the array has %d dimensions; reshape it to two or fewer", count);
+    return MAT_OK;
+}
+
+static mat_status parse_dictionary(npy_header *h, parser *p) {
+    struct {
+        const char *key;
+        mat_status (*parse)(npy_header *h, parser *p);
+        bool seen;
+    } entries[] = {{"descr", parse_type}, {"fortran_order", parse_order}, {"shape", parse_shape}};
+    if (!take(p, "{")) return expected(p, "'{'");
+    while (!take(p, "}")) {
+        parser before = *p;
+        span key;
+        int i = take_string(&key, p) ? 0 : COUNT_OF(entries);
+        while (i < COUNT_OF(entries) && (entries[i].seen || !span_is(key, entries[i].key))) i++;
+        if (i == COUNT_OF(entries)) return expected(&before, "'descr', 'fortran_order' and 'shape', once each,");
+        if (!take(p, ":")) return expected(p, "':'");
+        TRY(entries[i].parse(h, p));
+        entries[i].seen = true;
+        if (!take(p, ",") && *p->at != '}') return expected(p, "',' or '}'");
+    }
+    for (int i = 0; i < COUNT_OF(entries); i++)
+        if (!entries[i].seen) return fail(MAT_ERR_FORMAT, "the .npy header lacks '%s'", entries[i].key);
+    skip_spaces(p);
+    return p->at == p->text.end ? MAT_OK : expected(p, "its end");
+}
+
+bool npy_recognise(const source *s) {
+    char start[MAGIC_LENGTH];
+    return s->size >= MAGIC_LENGTH && source_read(start, s, 0, MAGIC_LENGTH) == MAT_OK &&
+           !memcmp(start, MAGIC, MAGIC_LENGTH);
+}
+
+/* Finds the dictionary's bytes in the file. */
+static mat_status read_preamble(int64_t *offset, int64_t *length, const source *s) {
+    unsigned char bytes[LENGTH_OFFSET + 4] = {0};
+    TRY(source_read(bytes, s, 0, min64(s->size, sizeof bytes)));
+    if (memcmp(bytes, MAGIC, MAGIC_LENGTH) != 0)
+        return fail(MAT_ERR_FORMAT, "this is no .npy file: it does not start with \\x93NUMPY");
+    int major = bytes[MAGIC_LENGTH], minor = bytes[MAGIC_LENGTH + 1];
+    if (s->size >= LENGTH_OFFSET && (major < 1 || major > 3 || minor))
+        return fail(MAT_ERR_FORMAT, "its .npy version is %d.%d, and not 1.0, 2.0 or 3.0", major, minor);
+    *offset = LENGTH_OFFSET + (major == 1 ? 2 : 4);
+    *length = 0;
+    for (int64_t i = *offset; i-- > LENGTH_OFFSET;) *length = *length << 8 | bytes[i];
+    if (*length > MAT_MAX_NPY_HEADER_LENGTH)
+        return fail(MAT_ERR_FORMAT, "the .npy header has %" PRId64 " bytes, past the limit of %d", *length,
+                    MAT_MAX_NPY_HEADER_LENGTH);
+    return *offset + *length <= s->size ? MAT_OK : fail(MAT_ERR_FORMAT, "the file ends inside its .npy header");
+}
+
+mat_status npy_read_header(npy_header *h, const source *s) {
+    int64_t offset, length, bytes;
+    TRY(read_preamble(&offset, &length, s));
+    *h = (npy_header){.offset = offset + length};
+    char *text = heap_zeroed(NULL, (size_t)length + 1);
+    if (!text) return MAT_ERR_MEMORY;
+    mat_status status = source_read(text, s, offset, length);
+    if (status == MAT_OK) status = parse_dictionary(h, &(parser){{text, text + length}, text});
+    heap_free(NULL, text);
+    TRY(status);
+
+    if (matrix_bytes(&bytes, h->dtype, h->rows, h->cols) != MAT_OK) return MAT_ERR_FORMAT;
+    int64_t held = s->size - h->offset;
+    if (held == bytes) return MAT_OK;
+    return fail(MAT_ERR_FORMAT, "a " SHAPE " array of %s has %" PRId64 " bytes, but the file holds %" PRId64 "; %s",
+                SHAPE_OF(h), dtypes[h->dtype].name, bytes, held,
+                held < bytes ? "it was cut short" : "is there a second array in it?");
+}
+
+mat_status npy_write_header(sink *s, const mat_matrix *x) {
+    enum { START = LENGTH_OFFSET + 2, SIZE = 2 * ALIGNMENT };
+    char bytes[SIZE] = {[MAGIC_LENGTH] = 1, [LENGTH_OFFSET] = SIZE - START};
+    memcpy(bytes, MAGIC, MAGIC_LENGTH);
+    const dtype_info *type = &dtypes[x->dtype];
+    int length = snprintf(bytes + START, SIZE - START,
+                          "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%" PRId64 ", %" PRId64 "), }",
+                          type->size == 1 ? '|' : OWN_ORDER, kind_letters[type->kind], type->size, SHAPE_OF(x));
+    memset(bytes + START + length, ' ', (size_t)(SIZE - START - length));
+    bytes[SIZE - 1] = '\n';
+    return sink_write(s, bytes, SIZE);
+}
