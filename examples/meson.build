@@ -1,3 +1,8 @@
+examples = {}
+foreach name : ['arena', 'conjugate_gradients', 'digits', 'kmeans']
+  examples += {name: executable(name, name + '.c', dependencies: [libmat_dep, math])}
+endforeach
+
 minimal_plugin = shared_module(
   'mat-minimal',
   'plugin/minimal.c',
