@@ -1,0 +1,29 @@
+#!/usr/bin/env python3
+"""Runs a command and checks the `name: value` lines that it prints.
+
+expect.py 'accuracy >= 0.96' 'device == cpu' -- COMMAND...
+"""
+
+import operator
+import re
+import subprocess
+import sys
+
+split = sys.argv.index("--")
+conditions, command = sys.argv[1:split], sys.argv[split + 1 :]
+run = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+print(run.stdout, end="")
+if run.returncode:
+    sys.exit(run.returncode)
+
+printed = dict(re.findall(r"^([a-z ]+): (\S+)", run.stdout, re.MULTILINE))
+for condition in conditions:
+    name, relation, wanted = re.split(" (==|<=|>=) ", condition)
+    if name not in printed:
+        sys.exit(f"no line starts with '{name}:'")
+    if relation == "==":
+        holds = printed[name] == wanted
+    else:
+        holds = {"<=": operator.le, ">=": operator.ge}[relation](float(printed[name]), float(wanted))
+    if not holds:
+        sys.exit(f"expected {condition}, but it is {printed[name]}")

@@ -1,0 +1,60 @@
+# The examples, the contract and the manual, run as their readers would run them.
+on_device = executable('on_device', 'on_device.c', dependencies: libmat_dep)
+expect = find_program('expect.py')
+sample_devices = ['cpu', 'opencl', 'cuda']
+
+if get_option('examples')
+  promises = {
+    'conjugate_gradients': ['largest error <= 1e-9'],
+    'digits': ['accuracy >= 0.96'],
+    'kmeans': ['inertia >= 1167850', 'inertia <= 1167870'], # Lloyd's algorithm in f64 ends at 1167859.4.
+  }
+  foreach device : sample_devices
+    foreach name, promise : promises
+      test(
+        name + ' on ' + device,
+        expect,
+        args: [promise, 'device == ' + device, 'host fallbacks == 0', '--', on_device, device, examples[name]],
+        depends: plugins,
+        workdir: meson.project_source_root(),
+        suite: 'examples',
+        timeout: 300,
+      )
+    endforeach
+  endforeach
+  test('arena', expect, args: ['right == 16', '--', examples['arena']], depends: plugins, suite: 'examples')
+endif
+
+# A program without a sanitizer cannot load a library that has one.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+# Only the Meson that configured a build can install it, and this is the one place where it gives its own path.
+introspect = run_command('sh', '-c', 'echo "$MESONINTROSPECT"', check: true).stdout()
+installed = find_program('installed')
+as_installed = {
+  'env': {
+    'MESON': introspect.split(' introspect')[0],
+    'BUILD': meson.project_build_root(),
+    'SOURCE': meson.project_source_root(),
+    'LIBDIR': get_option('prefix') / get_option('libdir'),
+    'CC': ' '.join(cc.cmd_array()),
+    'MAT_DEVICE': 'cpu',
+  },
+  'depends': [libmat, plugins],
+  'suite': 'installed',
+  'timeout': 300,
+}
+
+foreach device : sample_devices
+  foreach program : ['first.c', 'first.py']
+    test(program + ' on ' + device, on_device, args: [device, installed.full_path(), program], kwargs: as_installed)
+  endforeach
+endforeach
+test('plugin', installed, args: 'plugin', kwargs: as_installed)
+test('cmake', expect, args: ['norm == 13', '--', installed.full_path(), 'cmake'], kwargs: as_installed)
+test('luajit', expect, args: ['sum of squares == 858', '--', installed.full_path(), 'luajit'], kwargs: as_installed)
+foreach language : ['c', 'python']
+  test('manual in ' + language, installed, args: ['manual', language], kwargs: as_installed)
+endforeach
