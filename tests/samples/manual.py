@@ -5,7 +5,6 @@
 docs/development.md has the rules that samples follow.
 """
 
-import importlib.util
 import os
 import re
 import shlex
@@ -15,7 +14,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-SKIPPED = 77
 TESTED_WITH_THE_PACKAGE = "python.md"
 BLOCK = re.compile(r"^```(?P<language>\w*)\n(?P<code>.*?)^```\n(?:\s*^```text\n(?P<output>.*?)^```$)?", re.M | re.S)
 AROUND_FRAGMENTS = """\
@@ -91,9 +89,6 @@ def passes(sample: Sample, language: str) -> bool:
 
 
 def main(language: str, *pages: str) -> int:
-    if language == "python" and not importlib.util.find_spec("numpy"):
-        print("NumPy is missing")
-        return SKIPPED
     results = []
     for page in map(Path, pages):
         for sample in samples_of(page, language) if page.name != TESTED_WITH_THE_PACKAGE else []:
