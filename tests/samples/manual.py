@@ -1,6 +1,6 @@
 """Runs the manual's samples of one language against the libmat that the environment finds.
 
-    manual.py c|python PAGE...
+    manual.py c|python CHECKOUT
 
 docs/development.md has the rules that samples follow.
 """
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TESTED_WITH_THE_PACKAGE = "python.md"
-BLOCK = re.compile(r"^```(?P<language>\w*)\n(?P<code>.*?)^```\n(?:\s*^```text\n(?P<output>.*?)^```$)?", re.M | re.S)
+BLOCK = re.compile(r"^```(?P<language>\S*)\n(?P<code>.*?)^```\n(?:\s*^```text\n(?P<output>.*?)^```$)?", re.M | re.S)
 AROUND_FRAGMENTS = """\
 #include <mat/mat.h>
 #include <math.h>
@@ -88,9 +88,9 @@ def passes(sample: Sample, language: str) -> bool:
     return not missing
 
 
-def main(language: str, *pages: str) -> int:
+def main(language: str, checkout: str) -> int:
     results = []
-    for page in map(Path, pages):
+    for page in sorted([*Path(checkout).glob("*.md"), *Path(checkout).glob("docs/*.md")]):
         for sample in samples_of(page, language) if page.name != TESTED_WITH_THE_PACKAGE else []:
             results.append(passes(sample, language))
             print(f"{page.name}: {'ok' if results[-1] else 'FAILED'}", flush=True)
