@@ -29,7 +29,9 @@ mat_status text_decode(span *text, source *s) {
     bool big_endian = prefix_length(s->contents, "\xfe\xff");
     if (big_endian || prefix_length(s->contents, "\xff\xfe")) TRY(from_utf16(s, big_endian));
 
-    *text = (span){s->contents + prefix_length(s->contents, "\ufeff"), s->contents + s->size};
+    char *end = s->contents + s->size;
+    while (end > s->contents && (end[-1] == '\n' || end[-1] == '\r')) *--end = '\0';
+    *text = (span){s->contents + prefix_length(s->contents, "\ufeff"), end};
     const char *nul = text->start + strlen(text->start);
     if (nul == text->end) return MAT_OK;
     return fail(MAT_ERR_FORMAT,

@@ -110,13 +110,14 @@ mat_status sink_open(sink *s, const char *path) {
     struct stat old;
     bool exists = !stat(path, &old);
     if (!exists && errno != ENOENT) return refused("create it");
-    if (exists && !S_ISREG(old.st_mode)) {
-        s->descriptor = (int)TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
+    TRY(set_name(s->path, path));
+    TRY(follow_links(s->path));
+    /* Nothing can take the place of a pipe, a terminal, or a file that only a descriptor keeps alive. */
+    if (exists && (!S_ISREG(old.st_mode) || access(s->path, F_OK))) {
+        s->descriptor = (int)TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY));
         return s->descriptor < 0 ? refused("open it") : MAT_OK;
     }
     if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS)) return refused("replace it");
-    TRY(set_name(s->path, path));
-    TRY(follow_links(s->path));
     TRY(create_draft(s, exists ? old.st_mode & S_IRWXU : DEFFILEMODE));
     if (exists) {
         /* Not every user or file system can keep these. A group that is not kept passes its rights to no other. */

@@ -26,7 +26,7 @@ void source_close(source *s);
 typedef struct {
     int descriptor;
     char path[PATH_MAX];  /* With links followed. */
-    char draft[PATH_MAX]; /* What is written until it is complete, or "" for a pipe or a terminal. */
+    char draft[PATH_MAX]; /* What is written until it is complete, or "" if the file cannot be replaced. */
 } sink;
 
 /* It is followed by `sink_close` whatever it returns. */

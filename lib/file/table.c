@@ -45,17 +45,25 @@ static void settle(reader *r, int decimal, const char *proof) {
 /* Looks through the table for a cell that shows whether `mark` is decimal or separates thousands. */
 static bool find_use_of(reader *r, int mark) {
     const table *t = &r->table;
+    uint64_t with_wholes = 0, with_marks = 0; /* A bit for each column; those of a wide table share. */
+    int col = 0;
     for (row cells = {t->first, t->delimiter}; *cells.at;) {
         span cell = row_next(&cells);
+        uint64_t column = (uint64_t)1 << col;
+        col = cells.ended ? 0 : (col + 1) % 64;
         if (cells.ended) cells = (row){table_skip_blank_rows(t, cells.at), t->delimiter};
         reading seen;
-        if (!read_both_ways(&seen, cell, false) || !seen.mark || seen.ambiguous) continue;
-        if (seen.mark != mark && !seen.number.grouped) continue;
+        if (!read_both_ways(&seen, cell, false) || seen.number.word) continue;
+        *(seen.mark ? &with_marks : &with_wholes) |= column;
+        if (!seen.mark || seen.ambiguous || (seen.mark != mark && !seen.number.grouped)) continue;
         settle(r, seen.mark, cell.start);
         r->grouped = seen.mark != mark;
         return true;
     }
-    return false;
+    /* Without proof a point is decimal, unless the table may come from a country that writes decimal commas.
+     * Semicolons are the sign of one. Elsewhere the sign is a column such as 999 and 1.000. */
+    bool foreign = t->delimiter == ';' || (table_may_be_foreign(t->delimiter, t->cols) && with_wholes & with_marks);
+    return mark == '.' && r->decimal != ',' && !foreign;
 }
 
 static mat_status read_number(numeral *n, reader *r, span cell, int64_t col) {
@@ -72,13 +80,10 @@ static mat_status read_number(numeral *n, reader *r, span cell, int64_t col) {
     *n = seen.number;
     if (!seen.mark || seen.mark == r->decimal) return MAT_OK;
 
-    if (seen.ambiguous && !r->grouped && !find_use_of(r, seen.mark)) {
-        /* A point is the default, but semicolons are the sign of a country that writes decimal commas. */
-        if (seen.mark == ',' || r->decimal == ',' || t->delimiter == ';')
-            return table_fail(t, cell.start, col,
-                              "the %s in '%s' may be decimal or separate thousands; give decimal='%c' or decimal='%c'",
-                              mark_name(seen.mark), span_excerpt(cell).text, seen.mark, other_mark(seen.mark));
-    }
+    if (seen.ambiguous && !r->grouped && !find_use_of(r, seen.mark))
+        return table_fail(t, cell.start, col,
+                          "the %s in '%s' may be decimal or separate thousands; give decimal='%c' or decimal='%c'",
+                          mark_name(seen.mark), span_excerpt(cell).text, seen.mark, other_mark(seen.mark));
     settle(r, seen.mark, cell.start);
     if (numeral_read(n, cell, r->decimal, t->options->decimal)) return MAT_OK;
     if (!r->proof)
@@ -95,8 +100,9 @@ static mat_status read_cell(void *to, reader *r, span cell, int64_t col) {
     if (is_digit(*cell.start) || !cell_is_missing(cell))
         TRY(read_number(&n, r, cell, col));
     else if (!table_fills_gaps(t))
-        return table_fail(t, cell.start, col, "the value is missing ('%s'); give empty_as_nan to read it as NaN",
-                          span_excerpt(cell).text);
+        return table_fail(t, cell.start, col, "the value is missing ('%s'); give empty_as_nan to read it as NaN%s",
+                          span_excerpt(cell).text,
+                          cell.start < next_line(t->first) ? ", or skip_rows if this row is no data" : "");
     if (!r->may_round && numeral_outgrows_f64(&n))
         return table_fail(t, cell.start, col, "f64 would round '%s'; give a dtype: i64 or u64, or f64 to allow that",
                           span_excerpt(cell).text);

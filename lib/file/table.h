@@ -20,7 +20,14 @@ typedef struct {
 static inline bool table_fills_gaps(const table *t) { return t->options->flags & MAT_FILE_EMPTY_AS_NAN; }
 
 static inline const char *table_skip_blank_rows(const table *t, const char *at) {
+    /* A single column's empty cell is written as "" or as a blank line. */
+    if (t->cols == 1 && (*at == '"' || (table_fills_gaps(t) && is_line_end(*at)))) return at;
     return skip_blank_rows(at, t->delimiter, table_fills_gaps(t));
+}
+
+/* Whether spreadsheets that are set to decimal commas also write tables of this form. */
+static inline bool table_may_be_foreign(int delimiter, int64_t cols) {
+    return delimiter == ';' || delimiter == '\t' || cols == 1;
 }
 
 /* Fails with the line of `at`, a cell's `column` counted from 0, and a message. */
@@ -28,7 +35,7 @@ static inline const char *table_skip_blank_rows(const table *t, const char *at) 
     fail(MAT_ERR_FORMAT, "line %" PRId64 ", column %" PRId64 ": " format, line_number((t)->text.start, at), \
          (int64_t)(column) + 1, ##__VA_ARGS__)
 
-/* Reads the file whole, and gives its text: without a byte-order mark, and turned from UTF-16 into UTF-8. */
+/* Reads the file whole, and gives its text: without a byte-order mark or final line ends, and never in UTF-16. */
 mat_status text_decode(span *text, source *s);
 
 /* Finds the delimiter, the first row of numbers and the width, and checks that what lies above holds no data. */
