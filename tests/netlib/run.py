@@ -1,0 +1,89 @@
+"""Runs one of Netlib's BLAS testers on libmat: run.py SHIM TESTER DEVICE
+
+MAT_NETLIB_DIR names the folder of the testers and their input files. Libraries that they need, such as libgfortran,
+may lie there too.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import NoReturn
+
+ROUTINES = {
+    "1": ["amax", "asum", "axpy", "copy", "dot", "nrm2", "scal", "swap"],
+    "2": ["gemv", "ger", "symv", "syr", "syr2", "trmv", "trsv"],
+    "3": ["gemm", "symm", "syrk", "syr2k", "trmm", "trsm"],
+}
+# Netlib's own sizes stop at 9. The testers take up to 65, which is past the point where a CPU turns to OpenBLAS.
+SIZES = [0, 1, 2, 3, 5, 9, 65]
+# Every launch is slow on a software OpenCL.
+FEW_SIZES = [0, 1, 5]
+SKIPPED = 77
+
+
+def skip(reason: str) -> NoReturn:
+    print(reason)
+    sys.exit(SKIPPED)
+
+
+def settings(template: str, names: list[str], sizes: list[int]) -> str:
+    """Netlib's input file, for these routines and sizes. Checking arguments would test only the shim."""
+    text = re.sub(r"(?m)^(\w+ +)T( PUT F)", lambda m: m[1] + "FT"[m[1].strip().lower() in names] + m[2], template)
+    text = re.sub(r"(?m)^T(?=.*TEST ERROR EXITS)", "F", text)
+    return re.sub(r"(?m)^.*NUMBER OF VALUES OF N\n.*$", f"{len(sizes)}\n{' '.join(map(str, sizes))}", text)
+
+
+def verdict(name: str, level: str, summary: str, tallies: str) -> str | None:
+    """What is wrong with a routine's run, if anything."""
+    if level == "1":
+        passed = re.search(rf"\b{name.upper()}\s+-+ PASS -+", summary)
+    else:
+        passed = re.search(rf"\b{name.upper()} +PASSED THE COMPUTATIONAL TESTS \( *(\d+) CALLS\)", summary)
+    if not passed:
+        return "did not pass"
+    tally = re.search(rf"(?m)^libmat {name}_ (\d+) [1-9]\d*$", tallies)
+    if not tally:
+        return "launched nothing in libmat"
+    if level != "1" and tally[1] != passed[1]:
+        return f"was called {passed[1]} times, but reached the shim {tally[1]} times"
+    return None
+
+
+def main(shim: str, tester: str, device: str) -> int:
+    level, precision = tester[-2:]
+    names = [f"i{precision}amax" if name == "amax" else precision + name for name in ROUTINES[level]]
+    folder = Path(os.getenv("MAT_NETLIB_DIR", f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/blas")).resolve()
+    if not (folder / tester).exists():
+        skip(f"{folder} has no {tester}; install libblas-test or set MAT_NETLIB_DIR")
+    if {"arena": "cpu"}.get(device, device) not in os.getenv("MAT_TEST_DEVICES", "cpu,opencl,cuda").split(","):
+        skip(f"MAT_TEST_DEVICES leaves out {device}")
+
+    stem = f"{precision}blat{level}"
+    sizes = FEW_SIZES if device == "opencl" and os.getenv("MAT_TEST_THOROUGH") != "1" else SIZES
+    environment = os.environ | {
+        "LD_PRELOAD": str(Path(shim).resolve()),
+        "LD_LIBRARY_PATH": ":".join(filter(None, [os.getenv("LD_LIBRARY_PATH"), str(folder)])),
+        "MAT_NETLIB_DEVICE": device,
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        text = "" if level == "1" else settings((folder / f"{stem}.in").read_text(), names, sizes)
+        run = subprocess.run(
+            [folder / tester], input=text, cwd=scratch, env=environment, capture_output=True, text=True, check=False
+        )
+        summary = run.stdout + "".join(path.read_text() for path in Path(scratch).glob("*.out"))
+    if run.returncode == SKIPPED and device not in ("cpu", "arena"):
+        skip(run.stderr)
+
+    faults = [f"{name} {fault}" for name in names if (fault := verdict(name, level, summary, run.stderr))]
+    if run.returncode:
+        faults.append(f"{tester} ended with status {run.returncode}")
+    print(summary, run.stderr, *faults, sep="\n")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
