@@ -3,3 +3,5 @@ modules = {}
 plugin_sources = files('common/plugin.c')
 
 subdir('cpu')
+subdir('gpu')
+subdir('opencl')

@@ -1,0 +1,73 @@
+/* What the CUDA and OpenCL plugins share: one generator of kernels, and the logic that sizes their launches. */
+#ifndef MAT_GPU_GPU_H
+#define MAT_GPU_GPU_H
+
+#include "common/plugin.h"
+#include "common/scalar.h"
+#include "gpu/geometry.h"
+
+enum { MOST_OPERANDS = 160, MOST_WORDS = 5 * MOST_OPERANDS };
+
+/* A module has the kernel `run`, and for work in two steps also `finish`. */
+typedef enum { ENTRY_RUN, ENTRY_FINISH, ENTRY_COUNT } gpu_entry;
+extern const char *const entry_names[ENTRY_COUNT];
+
+/* A kernel's parameters: `pointer_count` buffers, of which the last two are the scratch and the word that reports a
+ * bad index, and then `bytes` of `values` as one struct. */
+typedef struct {
+    const char *name;
+    int64_t blocks;
+    int32_t threads, pointer_count;
+    size_t bytes;
+    void *pointers[MOST_OPERANDS + 2];
+    struct {
+        geometry g;
+        int64_t words[MOST_WORDS];
+    } values;
+} gpu_call;
+
+typedef struct gpu_queue gpu_queue;
+
+typedef struct {
+    const char *dialect;
+    mat_status (*compile)(void **module, gpu_queue *q, const char *source);
+    void (*unload)(gpu_queue *q, void *module);
+    mat_status (*launch)(gpu_queue *q, void *module, gpu_entry entry, const gpu_call *call);
+    /* Memory for the next launches, which nothing that runs at the same time uses. */
+    mat_status (*scratch)(void **memory, gpu_queue *q, size_t bytes);
+    /* The word that a kernel sets on a bad index, and that the next synchronize is to look at. */
+    mat_status (*fault_word)(void **memory, gpu_queue *q);
+} gpu_driver;
+
+typedef struct {
+    int32_t processors;
+    int32_t most_threads; /* In a block: a power of two, from 32. */
+    size_t most_parameter_bytes;
+    bool has_f64;
+    bool shuffles; /* It takes PTX, and has warps of 32. */
+    bool pointers; /* A buffer is an address; otherwise it is a handle on aligned memory. */
+} gpu_limits;
+
+enum { OWN_ROUTINES = 4 };
+
+/* The first member of each plugin's queue. */
+struct gpu_queue {
+    const gpu_driver *driver;
+    gpu_queue *owner; /* Of the modules: itself, unless it is a capture. */
+    mat_device *device;
+    gpu_limits limits;
+    void *routines[OWN_ROUTINES][TYPE_END];
+};
+
+/* Slots of the backend table. */
+mat_status gpu_compile(void **kernel, void *queue, const mat_program *program);
+void gpu_release_kernel(void *queue, void *kernel);
+mat_status gpu_launch(void *queue, void *kernel, const mat_launch *launch);
+
+/* Runs a routine that no BLAS has: one that is no product, or a product of integers. */
+mat_status gpu_routine(gpu_queue *q, const mat_routine *routine);
+static inline bool is_blas_routine(const mat_routine *r) { return r->kind <= MAT_ROUTINE_TRSM && type_is_float(r->c.dtype); }
+
+void gpu_release_routines(gpu_queue *q);
+
+#endif

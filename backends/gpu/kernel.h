@@ -1,0 +1,76 @@
+/* A program, and the variants of it that have been compiled for different layouts of its operands. */
+#ifndef MAT_GPU_KERNEL_H
+#define MAT_GPU_KERNEL_H
+
+#include "gpu/gpu.h"
+#include "gpu/text.h"
+
+typedef enum { SKELETON_FLAT, SKELETON_TILED, SKELETON_ROWS, SKELETON_COLUMNS } skeleton;
+
+typedef enum {
+    ACCESS_STRIDED,  /* An element at a time. */
+    ACCESS_ADJACENT, /* The same, with a column stride of 1. */
+    ACCESS_REPEATED, /* The same, with a column stride of 0. */
+    ACCESS_PACKED,   /* A pack at a time, within a row. */
+    ACCESS_DENSE,    /* A pack at a time, by its place in the domain. */
+    ACCESS_TILED
+} access_kind;
+
+/* Everything about a launch that its source depends on. The kernel files explain the names. */
+typedef struct {
+    uint16_t threads, group, tile_bytes;
+    uint8_t skeleton, v, u, stage_v, stage_u, tiles;
+    bool wide, wraps, stage_wraps, resident;
+    uint8_t access[MOST_OPERANDS];
+} layout;
+
+typedef struct variant {
+    struct variant *next;
+    void *module;
+    layout layout;
+} variant;
+
+typedef enum { USE_ELEMENTS, USE_LINES, USE_TABLE, USE_SCALAR } operand_use;
+
+typedef struct {
+    uint8_t use, varies, size;
+    bool written;
+    int16_t word, pointer;
+} operand_info;
+
+typedef struct {
+    const mat_program *program;
+    variant *variants;
+    int32_t stage_count, word_count, pointer_count, partial_bytes;
+    int32_t widest, full_loads; /* Of the operands that vary along both axes. */
+    bool multipass, checks;
+    operand_info operands[MOST_OPERANDS];
+    uint8_t stages[]; /* For each instruction. */
+} gpu_kernel;
+
+/* Whether a value belongs to `line` and not to `element`. */
+static inline bool is_line_value(const mat_program *program, const mat_instr *instr) {
+    return !(instr->varies & (program->reduces ? program->reduces : MAT_VARIES_BOTH));
+}
+
+/* Chooses the layout, and sets the geometry and the number of blocks in `call`. */
+void choose_layout(layout *out, gpu_call *call, const gpu_limits *limits, const gpu_kernel *k, const mat_launch *launch);
+
+/* The text that precedes any kernel's own. */
+void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t pointer_count, int32_t word_count);
+
+void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layout *l);
+
+/* Compiles the text and frees it. */
+mat_status compile_text(void **module, gpu_queue *q, text *t);
+
+extern const char *const type_names[TYPE_END];
+
+static inline int64_t power_of_two_above(int64_t x) { return x <= 1 ? 1 : (int64_t)2 << (63 - __builtin_clzll((uint64_t)x - 1)); }
+
+/* The embedded files. */
+extern const char text_of_cuda[], text_of_opencl[], text_of_numerics[], text_of_geometry[], text_of_access[],
+    text_of_reduce[], text_of_sweep[], text_of_flat[], text_of_tiled[], text_of_rows[], text_of_columns[],
+    text_of_routine[], text_of_product[], text_of_cumsum[], text_of_scatter[], text_of_correlate[];
+
+#endif

@@ -1,0 +1,37 @@
+/* The CUDA dialect. */
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+typedef u8 b8;
+typedef u16 f16;
+typedef u16 bf16;
+
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS)
+#define INLINE static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define THREAD ((i32)threadIdx.x)
+#define BLOCK ((idx)blockIdx.x)
+#define BARRIER() __syncthreads()
+#define MULTIPLY_HIGH32(a, b) __umulhi(a, b)
+
+#define NATIVE_F16
+INLINE f32 f16_to_f32(f16 x) {
+    f32 result;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(x));
+    return result;
+}
+
+INLINE f16 f32_to_f16(f32 x) {
+    f16 result;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(x));
+    return result;
+}

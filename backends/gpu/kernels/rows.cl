@@ -1,0 +1,50 @@
+/* Reductions along rows, with a GROUP of threads for each row. A RESIDENT row stays in registers from stage to stage.
+ * A longer one is read again for each stage, or, if there is only one, may be shared among several blocks. */
+
+/* One stage on this thread's U packs from column `first`. */
+INLINE partial pass(int stage, element e[U][V], const line *l, idx row, idx first, bool writes, PARAMETERS) {
+    const int from = RESIDENT ? stage : 0;
+    place at[U];
+    EACH_PACK(u) {
+        place_at(&at[u], row, least(first + u * GROUP * V, COLS - V), COLS);
+        load(from, stage, e[u], &at[u], V, ARGUMENTS);
+    }
+    partial p = identity();
+    EACH_PACK(u) {
+        EACH_LANE(i, V) compute(from, stage, &e[u][i], l, row, at[u].col[i], ARGUMENTS);
+        if (first + u * GROUP * V >= COLS) continue;
+        EACH_LANE(i, V) p = merge(stage, p, contribution(stage, &e[u][i], at[u].col[i]));
+        if (writes) store(e[u], &at[u], V, ARGUMENTS);
+    }
+    return p;
+}
+
+KERNEL void run(PARAMETERS) {
+    SHARED partial shared[GROUP_ROOM];
+    const idx parts = RESIDENT || MULTIPASS ? 1 : (idx)a.g.parts, part = BLOCK % parts;
+    const idx wanted = BLOCK / parts * (THREADS / GROUP) + THREAD / GROUP, row = least(wanted, ROWS - 1);
+    const idx first = (part * U * GROUP + THREAD % GROUP) * V;
+    const int passes = MULTIPASS ? STAGES : 1;
+    element e[U][V];
+    line l;
+    partial p = identity();
+    EACH_LANE(stage, passes) {
+        const bool writes = stage == passes - 1 && row == wanted;
+        compute_line(stage, &l, p, row, ARGUMENTS);
+#if RESIDENT
+        p = pass(stage, e, &l, row, first, writes, ARGUMENTS);
+#else
+        accumulator sum = accumulator_start();
+        i32 trip = 0;
+        for (idx col = first; col < COLS; col += parts * U * GROUP * V)
+            accumulate(stage, &sum, pass(stage, e, &l, row, col, writes, ARGUMENTS), trip++);
+        p = accumulated(stage, &sum);
+#endif
+        if (stage < STAGES - 1) p = join_group(stage, p, shared);
+    }
+    if (THREAD % GROUP || row != wanted) return;
+    if (MULTIPASS)
+        store_line(&l, row, ARGUMENTS);
+    else
+        deliver(&l, p, row, part, parts, ARGUMENTS);
+}

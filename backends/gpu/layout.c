@@ -1,0 +1,220 @@
+/* Chooses a kernel's skeleton, its way to reach each operand, and its grid. */
+#include "gpu/kernel.h"
+
+#include <stdlib.h>
+
+#include <stdio.h>
+static int64_t T(const char *name, int64_t otherwise) { const char *v = getenv(name); return v && atoi(v) ? atoi(v) : otherwise; }
+
+enum {
+    PACK_BYTES = 16,
+    THREADS = 256,
+    WARP = 32,
+    LONG_PROGRAM = 96,   /* Instructions above which unrolling costs more to compile than it gains. */
+    TILE_BYTES = 16384,
+    SHORT_SIDE = 128,    /* A tile spans all of a side up to this long. */
+    MOST_TILES = 2,
+};
+
+typedef struct {
+    const gpu_limits *limits;
+    const gpu_kernel *kernel;
+    const mat_operand *operands;
+    int32_t count;
+    int64_t rows, cols;
+    layout *layout;
+    geometry *g;
+} request;
+
+static divisor divisor_of(int64_t d) {
+    if (d >= INT32_MAX) return (divisor){0, 0}; /* Wide kernels divide. */
+    uint64_t power = (uint64_t)power_of_two_above(d);
+    return (divisor){(u32)(((power - (uint64_t)d) << 32) / (uint64_t)d + 1), (u32)__builtin_ctzll(power)};
+}
+
+static bool is_aligned(const request *r, int32_t i, int64_t lanes) {
+    const mat_operand *x = &r->operands[i];
+    uintptr_t address = (r->limits->pointers ? (uintptr_t)x->memory : 0) + (uintptr_t)x->offset;
+    return !(address & (uintptr_t)(lanes * r->kernel->operands[i].size - 1));
+}
+
+/* Whether the operand is full-sized with adjacent columns: the pack must suit all of those. */
+static bool is_stream(const request *r, int32_t i) {
+    const operand_info *info = &r->kernel->operands[i];
+    const mat_operand *x = &r->operands[i];
+    return info->use == USE_ELEMENTS && info->varies == MAT_VARIES_BOTH && (x->col_stride == 1 || r->cols == 1) &&
+           (x->row_stride || r->rows == 1);
+}
+
+/* Sets the widest pack up to `most` elements that the streams allow. With `may_wrap`, a pack may span rows. */
+static void choose_pack(const request *r, int64_t most, bool may_wrap) {
+    int64_t aligned = smaller(most, PACK_BYTES / r->kernel->widest), strides = r->cols;
+    bool dense = may_wrap, any = false;
+    for (int32_t i = 0; i < r->count; i++) {
+        if (!is_stream(r, i)) continue;
+        while (!is_aligned(r, i, aligned)) aligned /= 2;
+        strides |= r->operands[i].row_stride;
+        dense &= r->rows == 1 || r->operands[i].row_stride == r->cols;
+        any = true;
+    }
+    int64_t v = !any ? 1 : dense ? aligned : smaller(aligned, strides & -strides);
+    r->layout->v = (uint8_t)v;
+    r->layout->wraps = r->rows > 1 && r->cols & (v - 1);
+}
+
+static void choose_access(const request *r) {
+    layout *l = r->layout;
+    for (int32_t i = 0; i < r->count; i++) {
+        const mat_operand *x = &r->operands[i];
+        const operand_info *info = &r->kernel->operands[i];
+        if (info->use != USE_ELEMENTS || l->access[i] == ACCESS_TILED) continue;
+        bool by_place = l->skeleton == SKELETON_FLAT || l->wraps;
+        bool packs = x->col_stride == 1 && !l->wraps && l->v * info->size <= PACK_BYTES && is_aligned(r, i, l->v) &&
+                     !(x->row_stride & (l->v - 1));
+        if (by_place && is_stream(r, i) && (r->rows == 1 || x->row_stride == r->cols))
+            l->access[i] = ACCESS_DENSE;
+        else if (packs)
+            l->access[i] = ACCESS_PACKED;
+        else
+            l->access[i] = x->col_stride == 1 ? ACCESS_ADJACENT : x->col_stride ? ACCESS_STRIDED : ACCESS_REPEATED;
+    }
+}
+
+/* Packs for each thread, so that it has about `bytes` of the widest operand in flight. */
+static uint8_t unrolling(const request *r, int64_t v, int64_t bytes) {
+    if (r->kernel->program->instr_count > LONG_PROGRAM) return 1;
+    return (uint8_t)smaller(larger(bytes / (v * r->kernel->widest), 1), v > 1 ? 8 : 16);
+}
+
+/* How many of `most` blocks should share the work of each of `groups`, for the device to be full. */
+static int64_t parts_for(const request *r, int64_t groups, int64_t most) {
+    enum { FEWEST_WORTH_A_FINISH = 8 };
+    int64_t wanted = smaller(r->limits->processors * T("T_FILL", 16) / groups, most);
+    return wanted < 2 || most < FEWEST_WORTH_A_FINISH ? 1 : divide_up(most, divide_up(most, wanted));
+}
+
+static int64_t lay_out_flat(const request *r) {
+    layout *l = r->layout;
+    bool reduces = r->kernel->program->reduces;
+    l->skeleton = SKELETON_FLAT;
+    l->threads = (uint16_t)smaller(T("T_THREADS", THREADS), r->limits->most_threads);
+    l->group = l->threads;
+    choose_pack(r, PACK_BYTES, true);
+    l->u = unrolling(r, l->v, reduces ? T("T_BYTES", 64) : T("T_BYTES", 32));
+    r->g->tile_cols = r->cols;
+    int64_t blocks = divide_up(r->rows * r->cols, (int64_t)l->threads * l->u * l->v);
+    return reduces ? r->g->parts = parts_for(r, 1, blocks) : blocks;
+}
+
+/* Marks the loads that run down the columns, and gives the widest pack in which they can be read that way. */
+static int64_t choose_tiled(const request *r, bool *dense, int64_t *strides) {
+    int64_t v = PACK_BYTES / r->kernel->widest;
+    for (int32_t i = 0; i < r->count && r->layout->tiles < MOST_TILES; i++) {
+        const mat_operand *x = &r->operands[i];
+        const operand_info *info = &r->kernel->operands[i];
+        if (info->use != USE_ELEMENTS || info->written || x->row_stride != 1 || llabs(x->col_stride) <= 1) continue;
+        r->layout->access[i] = ACCESS_TILED;
+        r->layout->tiles++;
+        while (!is_aligned(r, i, v)) v /= 2;
+        *dense &= x->col_stride == r->rows;
+        *strides |= x->col_stride;
+    }
+    return v;
+}
+
+static int64_t round_side(int64_t side) { return side & -(side >= 2 * WARP ? WARP : PACK_BYTES); }
+
+/* Gives 0 if nothing is transposed. */
+static int64_t lay_out_tiled(const request *r) {
+    layout *l = r->layout;
+    geometry *g = r->g;
+    bool dense = true;
+    int64_t strides = r->rows, aligned = choose_tiled(r, &dense, &strides), size = r->kernel->widest;
+    if (!l->tiles) return 0;
+    int64_t bytes = T("T_TILE", TILE_BYTES) / l->tiles, capacity = bytes / size, short_side = smaller(SHORT_SIDE, capacity / WARP);
+    bool low = r->rows <= short_side && r->rows <= r->cols, narrow = !low && r->cols <= short_side;
+    l->skeleton = SKELETON_TILED;
+    l->threads = (uint16_t)smaller(T("T_THREADS", THREADS), r->limits->most_threads);
+    l->tile_bytes = (uint16_t)(bytes + bytes / 8);
+    choose_pack(r, PACK_BYTES, narrow);
+    l->stage_v = (uint8_t)(dense && low ? aligned : smaller(aligned, strides & -strides));
+    l->stage_wraps = r->rows & (l->stage_v - 1);
+    l->u = unrolling(r, l->v, T("T_BYTES", 64));
+    l->stage_u = unrolling(r, l->stage_v, T("T_SBYTES", 64));
+
+    g->tile_rows = low ? r->rows : narrow ? round_side(capacity / r->cols) : T("T_TR", size == 1 ? 128 : size == 8 ? 32 : 64);
+    /* The room that a column takes is that of IN_TILE, for the type with most spare elements. */
+    int64_t spare = 4, column = g->tile_rows * size + (l->v > 1 && g->tile_rows >= WARP ? larger(spare, size) : 0) + divide_up(larger(spare, size), l->v);
+    g->tile_cols = narrow ? r->cols : round_side(smaller(capacity / g->tile_rows, l->tile_bytes / column));
+    g->by_tile_rows = divisor_of(g->tile_rows);
+    g->tiles_across = divide_up(r->cols, g->tile_cols);
+    return g->tiles_across * divide_up(r->rows, g->tile_rows);
+}
+
+static int64_t lay_out_rows(const request *r) {
+    layout *l = r->layout;
+    const gpu_kernel *k = r->kernel;
+    l->skeleton = SKELETON_ROWS;
+    choose_pack(r, PACK_BYTES, false);
+    /* A thread's share of a row, in elements: what suits it, and the most that its registers hold. */
+    int64_t packs = r->cols / l->v, usual = larger(T("T_SHARE", 16) / l->v, 1);
+    int64_t most = larger((k->widest == 8 ? 16 : 32) / larger(k->full_loads, 1) / l->v, 1);
+    int64_t group = power_of_two_above(divide_up(packs, smaller(usual, most)));
+    /* Short rows get enough threads to read whole sectors of memory. */
+    group = larger(group, smaller(T("T_SECTOR", 32) / (l->v * k->widest), power_of_two_above(packs) / 2));
+    group = smaller(group, k->multipass ? r->limits->most_threads : smaller(T("T_THREADS", THREADS), r->limits->most_threads));
+    int64_t share = divide_up(packs, group);
+    l->group = (uint16_t)group;
+    l->threads = (uint16_t)larger(group, smaller(T("T_THREADS", THREADS), r->limits->most_threads));
+    l->resident = share <= (k->multipass ? most : smaller(usual, most)) && k->program->instr_count * share * l->v <= 32 * LONG_PROGRAM;
+    l->u = l->resident ? (uint8_t)(share <= 3 ? share : power_of_two_above(share)) : unrolling(r, l->v, T("T_BYTES", 64));
+
+    int64_t blocks = divide_up(r->rows, l->threads / group);
+    r->g->lines = r->rows;
+    if (!l->resident && !k->multipass) r->g->parts = parts_for(r, blocks, divide_up(share, l->u));
+    return blocks * r->g->parts;
+}
+
+static int64_t lay_out_columns(const request *r) {
+    layout *l = r->layout;
+    geometry *g = r->g;
+    l->skeleton = SKELETON_COLUMNS;
+    l->threads = l->group = (uint16_t)smaller(T("T_THREADS", THREADS), r->limits->most_threads);
+    choose_pack(r, larger(32 / power_of_two_above(r->kernel->partial_bytes), 1), false);
+    l->u = unrolling(r, l->v, T("T_BYTES", 64));
+    int64_t packs = r->cols / l->v;
+    /* Few rows leave the threads of a block nothing to share, so they spread out instead. */
+    int64_t down = smaller(power_of_two_above(divide_up(r->rows, l->u)), l->threads / T("T_ACROSS", WARP));
+    g->tile_cols = packs <= smaller(2 * WARP, l->threads) ? packs : smaller(packs, l->threads / down);
+    g->tile_rows = l->threads / g->tile_cols;
+    g->tiles_across = divide_up(packs, g->tile_cols);
+    g->lines = r->cols;
+    g->parts = parts_for(r, g->tiles_across, divide_up(r->rows, g->tile_rows * l->u));
+    return g->tiles_across * g->parts;
+}
+
+/* Whether an index, with what a grid may overshoot, can pass 32 bits. */
+static bool needs_wide_indices(const request *r) {
+    const int64_t most = INT32_MAX - (1 << 28);
+    bool wide = r->rows * r->cols > most;
+    for (int32_t i = 0; i < r->count; i++) {
+        const mat_operand *x = &r->operands[i];
+        wide |= x->rows * llabs(x->row_stride) + x->cols * llabs(x->col_stride) > most;
+    }
+    return wide;
+}
+
+void choose_layout(layout *out, gpu_call *call, const gpu_limits *limits, const gpu_kernel *k, const mat_launch *launch) {
+    geometry *g = &call->values.g;
+    *g = (geometry){.rows = launch->rows, .cols = launch->cols, .tile_cols = 1, .parts = 1, .lines = 1};
+    const request r = {limits, k, launch->operands, k->program->operand_count, launch->rows, launch->cols, out, g};
+    unsigned reduces = k->program->reduces;
+    call->blocks = reduces == MAT_VARIES_COLS ? lay_out_rows(&r) : reduces == MAT_VARIES_ROWS ? lay_out_columns(&r)
+                   : !reduces ? lay_out_tiled(&r) : 0;
+    if (!call->blocks) call->blocks = lay_out_flat(&r);
+    call->threads = out->threads;
+    choose_access(&r);
+    out->wide = needs_wide_indices(&r);
+    g->by_tile_cols = divisor_of(g->tile_cols);
+    g->finish_lines = smaller(power_of_two_above(g->lines), g->parts > 256 ? 1 : WARP);
+}

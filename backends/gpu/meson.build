@@ -1,0 +1,25 @@
+gpu_sources = [
+  files('cache.c', 'kernel.c', 'layout.c', 'routine.c', 'source.c', 'text.c'),
+  custom_target(
+    input: files(
+      '../common/numerics.h',
+      'geometry.h',
+      'kernels/access.cl',
+      'kernels/columns.cl',
+      'kernels/correlate.cl',
+      'kernels/cuda.cl',
+      'kernels/cumsum.cl',
+      'kernels/flat.cl',
+      'kernels/opencl.cl',
+      'kernels/product.cl',
+      'kernels/reduce.cl',
+      'kernels/routine.cl',
+      'kernels/rows.cl',
+      'kernels/scatter.cl',
+      'kernels/sweep.cl',
+      'kernels/tiled.cl',
+    ),
+    output: 'texts.c',
+    command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'],
+  ),
+]
