@@ -1,0 +1,134 @@
+/* The CUDA table, its queues and their streams. */
+#include "cuda/queue.h"
+
+enum { MOST_THREADS = 1024, MOST_PARAMETER_BYTES = 4096 };
+
+mat_status cuda_failure(CUresult result, const char *what) {
+    const char *name = "an unknown error", *cause = "";
+    cu.cuGetErrorName(result, &name);
+    cu.cuGetErrorString(result, &cause);
+    return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? MAT_ERR_MEMORY : MAT_ERR_BACKEND, "%s gave %s: %s", what, name ? name : "an unknown error", cause ? cause : "");
+}
+
+static mat_status device_count(int32_t *count) {
+    TRY(load_driver());
+    *count = 0;
+    CUresult result = cu.cuInit(0);
+    if (result == CUDA_ERROR_NO_DEVICE) return MAT_OK;
+    TRY(cuda_status(result, "cuInit"));
+    return CU(cuDeviceGetCount, count);
+}
+
+static void release_resources(cuda_queue *q) {
+    IN_CONTEXT(q);
+    if (q->own_stream) cu.cuStreamSynchronize(q->stream);
+    gpu_release_routines(&q->gpu);
+    products_release(q);
+    if (q->scratch) cuda_free(q, q->scratch, q->scratch_bytes);
+    if (q->fault) cuda_free_pinned(q, (void *)q->fault, sizeof *q->fault);
+    if (q->event) cu.cuEventDestroy(q->event);
+    if (q->own_stream) cu.cuStreamDestroy(q->own_stream);
+}
+
+static void close_queue(void *queue) {
+    cuda_queue *q = queue;
+    if (q->capture) {
+        capture_release(q);
+        return;
+    }
+    if (q->context) {
+        release_resources(q);
+        cu.cuDevicePrimaryCtxRelease(q->device);
+    }
+    host->free(q->gpu.device, q);
+}
+
+static mat_status start(cuda_queue *q, mat_opening *opening) {
+    int major, minor, processors;
+    size_t memory;
+    TRY(CU(cuDeviceGet, &q->device, opening->index));
+    TRY(CU(cuDeviceGetName, opening->description, sizeof opening->description, q->device));
+    TRY(CU(cuDeviceTotalMem, &memory, q->device));
+    TRY(CU(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, q->device));
+    TRY(CU(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, q->device));
+    TRY(CU(cuDeviceGetAttribute, &processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, q->device));
+    opening->flags = MAT_DEVICE_GPU | MAT_DEVICE_POINTERS;
+    opening->memory_bytes = memory;
+    q->arch = 10 * major + minor;
+    q->gpu.limits = (gpu_limits){processors, MOST_THREADS, MOST_PARAMETER_BYTES, .has_f64 = true, .shuffles = true, .pointers = true};
+
+    TRY(CU(cuDevicePrimaryCtxRetain, &q->context, q->device));
+    IN_CONTEXT(q);
+    TRY(CU(cuStreamCreate, &q->own_stream, CU_STREAM_NON_BLOCKING));
+    q->stream = q->own_stream;
+    return CU(cuEventCreate, &q->event, CU_EVENT_DISABLE_TIMING);
+}
+
+static mat_status open_queue(void **queue, mat_opening *opening) {
+    cuda_queue *q = alloc_zeroed(opening->device, sizeof *q);
+    if (!q) return MAT_ERR_MEMORY;
+    q->gpu = (gpu_queue){.driver = &cuda_driver, .owner = &q->gpu, .device = opening->device};
+    mat_status status = start(q, opening);
+    if (status == MAT_OK)
+        *queue = q;
+    else
+        close_queue(q);
+    return status;
+}
+
+static mat_status synchronize(void *queue, int32_t everything) {
+    const cuda_queue *q = queue;
+    IN_CONTEXT(q);
+    TRY(everything ? cuda_status(cu.cuCtxSynchronize(), "cuCtxSynchronize") : CU(cuStreamSynchronize, q->stream));
+    if (!q->fault || !*q->fault) return MAT_OK;
+    *q->fault = 0;
+    return MAT_ERR_INDEX;
+}
+
+static void *get_stream(void *queue) { return ((cuda_queue *)queue)->stream; }
+
+static mat_status order_streams(void *queue, void *earlier, void *later) {
+    const cuda_queue *q = queue;
+    if (earlier == later) return MAT_OK;
+    IN_CONTEXT(q);
+    TRY(CU(cuEventRecord, q->event, earlier));
+    return CU(cuStreamWaitEvent, later, q->event, 0);
+}
+
+static mat_status set_stream(void *queue, void *stream) {
+    cuda_queue *q = queue;
+    TRY(order_streams(q, q->stream, stream));
+    q->stream = stream;
+    return MAT_OK;
+}
+
+const mat_backend *mat_backend_entry(const mat_host *offered) {
+    static const mat_backend table = {
+        .size = sizeof table,
+        .abi_major = MAT_ABI_MAJOR,
+        .name = "cuda",
+        .device_count = device_count,
+        .open = open_queue,
+        .close = close_queue,
+        .alloc = cuda_alloc,
+        .free = cuda_free,
+        .write = cuda_write,
+        .read = cuda_read,
+        .synchronize = synchronize,
+        .compile = gpu_compile,
+        .release_kernel = gpu_release_kernel,
+        .launch = gpu_launch,
+        .routine = cuda_routine,
+        .alloc_pinned = cuda_alloc_pinned,
+        .free_pinned = cuda_free_pinned,
+        .get_stream = get_stream,
+        .set_stream = set_stream,
+        .order_streams = order_streams,
+        .capture_begin = capture_begin,
+        .capture_node = capture_node,
+        .capture_end = capture_end,
+        .capture_launch = capture_launch,
+    };
+    host = offered;
+    return &table;
+}

@@ -1,0 +1,139 @@
+/* Native graphs, by capturing one stream whose dependencies are replaced before each node. */
+#include "cuda/queue.h"
+
+#include <string.h>
+
+/* The native nodes that one of libmat's ends in. */
+typedef struct {
+    CUgraphNode *tails;
+    size_t tail_count;
+} captured_node;
+
+typedef struct scratch_block {
+    struct scratch_block *next;
+    void *memory;
+} scratch_block;
+
+struct capture {
+    captured_node *nodes;
+    size_t node_count, node_capacity;
+    scratch_block *scratch;
+    bool open;
+    CUgraphExec graph;
+};
+
+#if CUDA_VERSION >= 13000
+#define EDGE_DATA NULL,
+#else
+#define EDGE_DATA
+#endif
+
+mat_status capture_scratch(void **memory, cuda_queue *q, size_t bytes) {
+    scratch_block *block = host->alloc(q->gpu.device, sizeof *block);
+    mat_status status = block ? cuda_alloc(memory, q, bytes) : MAT_ERR_MEMORY;
+    if (status != MAT_OK) {
+        host->free(q->gpu.device, block);
+        return status;
+    }
+    *block = (scratch_block){q->capture->scratch, *memory};
+    q->capture->scratch = block;
+    return MAT_OK;
+}
+
+mat_status capture_begin(void **out, void *queue) {
+    const cuda_queue *owner = queue;
+    cuda_queue *q = alloc_zeroed(owner->gpu.device, sizeof *q + sizeof(capture));
+    if (!q) return MAT_ERR_MEMORY;
+    *q = (cuda_queue){.gpu = owner->gpu, .context = owner->context, .capture = (capture *)(q + 1)};
+    IN_CONTEXT(q);
+    mat_status status = CU(cuStreamCreate, &q->stream, CU_STREAM_NON_BLOCKING);
+    /* Relaxed, so that neither this thread's allocations nor other threads' work spoil it. */
+    if (status == MAT_OK) status = CU(cuStreamBeginCapture, q->stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+    q->capture->open = status == MAT_OK;
+    if (status == MAT_OK)
+        *out = q;
+    else
+        capture_release(q);
+    return status;
+}
+
+static mat_status set_dependencies(const cuda_queue *q, const captured_node *on, unsigned mode) {
+    return CU(cuStreamUpdateCaptureDependencies, q->stream, on->tails, EDGE_DATA on->tail_count, mode);
+}
+
+static mat_status note_tails(const cuda_queue *q, captured_node *n) {
+    CUstreamCaptureStatus state;
+    const CUgraphNode *tails = NULL;
+    size_t count = 0;
+    TRY(CU(cuStreamGetCaptureInfo, q->stream, &state, NULL, NULL, &tails, EDGE_DATA & count));
+    n->tails = host->alloc(q->gpu.device, count * sizeof(CUgraphNode));
+    if (!n->tails) return MAT_ERR_MEMORY;
+    if (count) memcpy(n->tails, tails, count * sizeof(CUgraphNode));
+    n->tail_count = count;
+    return MAT_OK;
+}
+
+static mat_status add_node(cuda_queue *q) {
+    capture *c = q->capture;
+    if (c->node_count == c->node_capacity) {
+        captured_node *nodes = host->alloc(q->gpu.device, (2 * c->node_count + 16) * sizeof *nodes);
+        if (!nodes) return MAT_ERR_MEMORY;
+        if (c->nodes) memcpy(nodes, c->nodes, c->node_count * sizeof *nodes);
+        host->free(q->gpu.device, c->nodes);
+        c->nodes = nodes;
+        c->node_capacity = 2 * c->node_count + 16;
+    }
+    c->nodes[c->node_count++] = (captured_node){0};
+    return MAT_OK;
+}
+
+mat_status capture_node(void *queue, const int32_t *after, int32_t count) {
+    cuda_queue *q = queue;
+    capture *c = q->capture;
+    IN_CONTEXT(q);
+    if (c->node_count) TRY(note_tails(q, &c->nodes[c->node_count - 1]));
+    TRY(add_node(q));
+    TRY(set_dependencies(q, &(captured_node){0}, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+    for (int32_t i = 0; i < count; i++) TRY(set_dependencies(q, &c->nodes[after[i]], CU_STREAM_ADD_CAPTURE_DEPENDENCIES));
+    return MAT_OK;
+}
+
+mat_status capture_end(void *queue) {
+    cuda_queue *q = queue;
+    capture *c = q->capture;
+    IN_CONTEXT(q);
+    /* A capture must end joined. That adds no node. */
+    for (size_t i = 0; i + 1 < c->node_count; i++) TRY(set_dependencies(q, &c->nodes[i], CU_STREAM_ADD_CAPTURE_DEPENDENCIES));
+    CUgraph graph = NULL;
+    c->open = false;
+    TRY(CU(cuStreamEndCapture, q->stream, &graph));
+    mat_status status = CU(cuGraphInstantiateWithFlags, &c->graph, graph, 0);
+    cu.cuGraphDestroy(graph);
+    return status == MAT_OK ? CU(cuGraphUpload, c->graph, owner_of(q)->stream) : status;
+}
+
+mat_status capture_launch(void *queue, void *captured, const char *name) {
+    const cuda_queue *q = queue;
+    IN_CONTEXT(q);
+    NAMED(name);
+    return CU(cuGraphLaunch, ((cuda_queue *)captured)->capture->graph, q->stream);
+}
+
+void capture_release(cuda_queue *q) {
+    capture *c = q->capture;
+    mat_device *device = q->gpu.device;
+    IN_CONTEXT(q);
+    CUgraph unfinished = NULL;
+    if (c->open) cu.cuStreamEndCapture(q->stream, &unfinished);
+    if (unfinished) cu.cuGraphDestroy(unfinished);
+    if (c->graph) cu.cuGraphExecDestroy(c->graph);
+    if (q->stream) cu.cuStreamDestroy(q->stream);
+    for (scratch_block *block = c->scratch, *next; block; block = next) {
+        next = block->next;
+        cuda_free(owner_of(q), block->memory, 0);
+        host->free(device, block);
+    }
+    for (size_t i = 0; i < c->node_count; i++) host->free(device, c->nodes[i].tails);
+    host->free(device, c->nodes);
+    host->free(device, q);
+}

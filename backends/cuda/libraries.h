@@ -1,0 +1,58 @@
+/* NVIDIA's libraries, each loaded on first use. The plugin links none of them, so it loads anywhere, starts fast,
+ * and can say which one is missing. */
+#ifndef MAT_CUDA_LIBRARIES_H
+#define MAT_CUDA_LIBRARIES_H
+
+#include "common/plugin.h"
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <nvrtc.h>
+
+/* clang-format off */
+#define DRIVER_FUNCTIONS(X) \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \
+    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) \
+    X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
+    X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) \
+    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
+    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) \
+    X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) \
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync) \
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel) \
+    X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo) X(cuStreamUpdateCaptureDependencies) \
+    X(cuGraphInstantiateWithFlags) X(cuGraphUpload) X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy)
+
+#define COMPILER_FUNCTIONS(X) \
+    X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
+    X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
+    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+
+#define LT_FUNCTIONS(X) \
+    X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic) \
+    X(cublasLtMatmulDescInit_internal) X(cublasLtMatmulDescSetAttribute) \
+    X(cublasLtMatrixLayoutInit_internal) X(cublasLtMatrixLayoutSetAttribute) \
+    X(cublasLtMatmulPreferenceInit_internal) X(cublasLtMatmulPreferenceSetAttribute)
+
+#define BLAS_FUNCTIONS(X) \
+    X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) \
+    X(cublasGetStatusString) X(cublasGemmStridedBatchedEx_64) \
+    X(cublasSsymm_64) X(cublasSsyrk_64) X(cublasSsyr2k_64) X(cublasStrmm_64) X(cublasStrsm_64) \
+    X(cublasDsymm_64) X(cublasDsyrk_64) X(cublasDsyr2k_64) X(cublasDtrmm_64) X(cublasDtrsm_64)
+/* clang-format on */
+
+/* The headers rename many functions to a versioned symbol, and a member's name follows suit. */
+#define MEMBER(name) __typeof__(name) *name;
+extern struct driver_functions { DRIVER_FUNCTIONS(MEMBER) } cu;
+extern struct compiler_functions { COMPILER_FUNCTIONS(MEMBER) } rtc;
+extern struct lt_functions { LT_FUNCTIONS(MEMBER) } lt;
+extern struct blas_functions { BLAS_FUNCTIONS(MEMBER) } blas;
+#undef MEMBER
+
+mat_status load_driver(void);
+mat_status load_compiler(void);
+mat_status load_lt(void);
+mat_status load_blas(void);
+
+#endif

@@ -1,0 +1,112 @@
+/* Compiles every skeleton and primitive with NVRTC, which needs no GPU. */
+#include <criterion/criterion.h>
+#include <mat/mat.h>
+#include <stdio.h>
+
+#define OK(call) cr_assert_eq(call, MAT_OK, "%s", mat_last_error())
+
+static mat_device *open_offline(const char *name) {
+    mat_device *device;
+    OK(mat_device_open(&device, name));
+    OK(mat_device_set_option(device, MAT_OPTION_HOST_FALLBACK, 0));
+    return device;
+}
+
+static mat_stats stats_of(const mat_device *device) {
+    mat_stats stats = {sizeof stats};
+    OK(mat_device_stats(&stats, device));
+    return stats;
+}
+
+/* Applies `text` to a rows x cols matrix `x` and a second one `y`, which may be stored transposed. */
+static mat_status apply(mat_device *device, const char *text, mat_dtype dtype, int64_t rows, int64_t cols, bool transposed) {
+    mat_fn *fn;
+    mat_matrix *x, *stored, *y, *results[MAT_MAX_OUTPUTS] = {0};
+    OK(mat_fn_parse(&fn, text));
+    OK(mat_empty(&x, device, dtype, rows, cols));
+    OK(mat_empty(&stored, device, dtype, transposed ? cols : rows, transposed ? rows : cols));
+    OK(transposed ? mat_view_transpose(&y, stored) : mat_view_step(&y, stored, 1, 1));
+    mat_status status = mat_map(results, mat_fn_output_count(fn), (const mat_matrix *[]){x, y}, 2, fn);
+    for (int i = 0; i < MAT_MAX_OUTPUTS; i++) mat_release(results[i]);
+    mat_release(x);
+    mat_release(y);
+    mat_release(stored);
+    mat_fn_release(fn);
+    return status;
+}
+
+#define ARITHMETIC "x, y -> x + y - x * y, x // y % y ** x, sign(-abs(x)), minimum(x, maximum(y, 1)), (x < y) | (x <= 2) ^ (x == y) & ~(x != 3), "
+
+Test(generator, compiles_every_primitive_and_cast) {
+    mat_device *device = open_offline("offline");
+    for (mat_dtype dtype = MAT_I8; dtype <= MAT_F64; dtype++) {
+        const char *text = dtype < MAT_F16 ? ARITHMETIC "~(x << y >> 1) & y | x ^ 5, f16(x), bf16(x), f64(x)"
+            : ARITHMETIC "exp(x) + expm1(x) + log(x) + log1p(x) + log2(x) + sin(x) + cos(x) + tan(x) + arcsin(x) + arccos(x) +"
+              "arctan(x) + arctan2(x, y) + sinh(x) + cosh(x) + tanh(x) + erf(x) + sqrt(x) / floor(x) + ceil(x) + round(x),"
+              "i8(x), u32(x), i64(x), u64(x), bool(x), f16(x), bf16(x), where(x, row(x), col(x))";
+        OK(apply(device, text, dtype, 3, 5, false));
+    }
+    cr_assert_eq(stats_of(device).launches, MAT_F64 - MAT_I8 + 1);
+    mat_device_release(device);
+}
+
+Test(generator, compiles_every_skeleton) {
+    static const struct {
+        const char *text;
+        mat_dtype dtype;
+        int64_t rows, cols;
+        bool transposed;
+    } cases[] = {
+        {"x, y -> x + y", MAT_F32, 1024, 1024, true},
+        {"x, y -> x + y", MAT_U8, 3, 4096, true},
+        {"x, y -> x + y", MAT_F16, 4096, 3, true},
+        {"x, y -> x + y", MAT_F32, 1 << 20, 1 << 12, false},
+        {"x, y -> softmax(x)", MAT_F32, 100, 10, false},
+        {"x, y -> layer_norm(x, 1e-5) * y", MAT_BF16, 100, 8192, false},
+        {"x, y -> log_softmax(x)", MAT_F64, 100, 100001, false},
+        {"x, y -> argmax(x, 1), sum(y, 1)", MAT_I16, 2, 1 << 22, false},
+        {"x, y -> argmin(x, 0), prod(y, 0), any(x, 0)", MAT_F32, 1 << 16, 1000, false},
+        {"x, y -> argmax(x), norm(x - y)", MAT_F64, 1001, 1001, false},
+    };
+    mat_device *device = open_offline("offline");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        OK(apply(device, cases[i].text, cases[i].dtype, cases[i].rows, cases[i].cols, cases[i].transposed));
+    cr_assert_eq(stats_of(device).launches, sizeof cases / sizeof *cases);
+    mat_device_release(device);
+}
+
+Test(generator, compiles_the_routines_and_random_numbers) {
+    mat_device *device = open_offline("offline");
+    mat_matrix *generator, *x, *order, *noise, *y = NULL;
+    OK(mat_random_generator(&generator, device, 1));
+    OK(mat_random_integers(&x, generator, MAT_I64, 8, 8, 0, 9));
+    OK(mat_random_permutation(&order, generator, 8));
+    OK(mat_random_normal(&noise, generator, MAT_F32, 8, 8, 0, 1));
+    OK(mat_take(&y, x, order, 0));
+    OK(mat_matmul(&y, x, x));
+    OK(mat_cumsum(&y, x, 1));
+    OK(mat_scatter_add(y, order, x, 0));
+    OK(mat_convolve2d(&y, x, x, MAT_WINDOW_SAME));
+    mat_matrix *all[] = {generator, x, order, noise, y};
+    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++) mat_release(all[i]);
+    mat_device_release(device);
+}
+
+Test(generator, a_new_size_of_one_layout_compiles_nothing) {
+    mat_device *device = open_offline("offline");
+    OK(apply(device, "x, y -> x * y + 2", MAT_F32, 16, 16, false));
+    int64_t compiles = stats_of(device).compiles;
+    OK(apply(device, "x, y -> x * y + 2", MAT_F32, 1001, 777, false));
+    cr_assert_eq(stats_of(device).compiles, compiles);
+    mat_device_release(device);
+}
+
+Test(generator, declines_f64_where_the_device_lacks_it) {
+    mat_device *device = open_offline("offline:1");
+    OK(apply(device, "x, y -> gelu(x) * 0.1 + mean(y, 1)", MAT_F32, 4, 4, false));
+    cr_assert_eq(apply(device, "x, y -> x + y", MAT_F64, 4, 4, false), MAT_ERR_UNSUPPORTED);
+    OK(mat_device_set_option(device, MAT_OPTION_HOST_FALLBACK, 1));
+    OK(apply(device, "x, y -> x + y", MAT_F64, 4, 4, false));
+    cr_assert_eq(stats_of(device).host_fallbacks, 1);
+    mat_device_release(device);
+}

@@ -1,0 +1,19 @@
+if has_cuda
+  offline_plugin = shared_module(
+    'mat-offline',
+    ['offline.c', plugin_sources, gpu_sources, cuda_compiler_sources],
+    name_prefix: '',
+    c_args: cuda_args,
+    include_directories: backend_include,
+    dependencies: system,
+    gnu_symbol_visibility: 'hidden',
+  )
+  test(
+    'generator',
+    executable('generator_test', 'generator_test.c', dependencies: [libmat_dep, criterion]),
+    depends: [offline_plugin, plugins],
+    env: {'MAT_BACKEND_PATH': meson.current_build_dir()},
+    suite: 'gpu',
+    timeout: 300,
+  )
+endif

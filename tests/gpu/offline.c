@@ -1,0 +1,73 @@
+/* A plugin that is CUDA's up to the launch: it generates and compiles each kernel for an H100, and runs none. Its
+ * second device also lacks f64. Memory is only an address. */
+#include "cuda/compiler.h"
+#include "gpu/kernel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static mat_status compile(void **module, gpu_queue *q, const char *source) {
+    bool compiled;
+    TRY(cuda_build_image(module, &compiled, source, 90));
+    if (compiled) host->compiled(q->device);
+    return memcmp(*module, "\177ELF", 4) ? fail(MAT_ERR_BACKEND, "the image is no cubin") : MAT_OK;
+}
+
+static void unload(gpu_queue *q, void *module) { host->free(q->device, module); }
+
+static mat_status launch(gpu_queue *q, void *module, gpu_entry entry, const gpu_call *call) {
+    (void)module, (void)entry;
+    if (call->blocks >= 1 && call->blocks <= INT32_MAX && call->threads <= q->limits.most_threads) return MAT_OK;
+    return fail(MAT_ERR_BACKEND, "no device takes this grid");
+}
+
+static mat_status scratch(void **memory, gpu_queue *q, size_t bytes) {
+    (void)bytes;
+    *memory = q;
+    return MAT_OK;
+}
+
+static mat_status fault_word(void **memory, gpu_queue *q) { return scratch(memory, q, sizeof(int32_t)); }
+
+static mat_status device_count(int32_t *count) {
+    *count = 2;
+    return MAT_OK;
+}
+
+static mat_status open_queue(void **queue, mat_opening *opening) {
+    static const gpu_driver driver = {text_of_cuda, compile, unload, launch, scratch, fault_word};
+    gpu_queue *q = *queue = alloc_zeroed(opening->device, sizeof *q);
+    if (!q) return MAT_ERR_MEMORY;
+    *q = (gpu_queue){&driver, q, opening->device, {132, 1024, 4096, .has_f64 = opening->index == 0, .shuffles = true}};
+    return MAT_OK;
+}
+
+static void close_queue(void *queue) {
+    gpu_release_routines(queue);
+    host->free(NULL, queue);
+}
+
+static mat_status alloc(void **memory, void *queue, size_t bytes) {
+    (void)queue, (void)bytes;
+    *memory = host->alloc(NULL, 1);
+    return *memory ? MAT_OK : MAT_ERR_MEMORY;
+}
+
+static void release(void *queue, void *memory, size_t bytes) {
+    (void)queue, (void)bytes;
+    host->free(NULL, memory);
+}
+
+static mat_status copy(void *queue, const mat_copy_region *region) {
+    (void)queue, (void)region;
+    return MAT_OK;
+}
+
+static mat_status routine(void *queue, const mat_routine *r) { return gpu_routine(queue, r); }
+
+const mat_backend *mat_backend_entry(const mat_host *offered) {
+    static const mat_backend table = {sizeof table, MAT_ABI_MAJOR, "offline", device_count, open_queue, close_queue, alloc, release,
+                                      copy, copy, NULL, gpu_compile, gpu_release_kernel, gpu_launch, routine};
+    host = offered;
+    return &table;
+}
