@@ -7,7 +7,8 @@ mat_status cuda_failure(CUresult result, const char *what) {
     const char *name = "an unknown error", *cause = "";
     cu.cuGetErrorName(result, &name);
     cu.cuGetErrorString(result, &cause);
-    return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? MAT_ERR_MEMORY : MAT_ERR_BACKEND, "%s gave %s: %s", what, name ? name : "an unknown error", cause ? cause : "");
+    return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? MAT_ERR_MEMORY : MAT_ERR_BACKEND, "%s gave %s: %s", what,
+                name ? name : "an unknown error", cause ? cause : "");
 }
 
 static mat_status device_count(int32_t *count) {
@@ -55,7 +56,8 @@ static mat_status start(cuda_queue *q, mat_opening *opening) {
     opening->flags = MAT_DEVICE_GPU | MAT_DEVICE_POINTERS;
     opening->memory_bytes = memory;
     q->arch = 10 * major + minor;
-    q->gpu.limits = (gpu_limits){processors, MOST_THREADS, MOST_PARAMETER_BYTES, .has_f64 = true, .shuffles = true, .pointers = true};
+    q->gpu.limits = (gpu_limits){processors,      MOST_THREADS,     MOST_PARAMETER_BYTES,
+                                 .has_f64 = true, .shuffles = true, .pointers = true};
 
     TRY(CU(cuDevicePrimaryCtxRetain, &q->context, q->device));
     IN_CONTEXT(q);

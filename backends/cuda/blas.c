@@ -42,7 +42,9 @@ static cudaDataType_t data_type(mat_dtype dtype) {
 }
 
 static cublasComputeType_t compute_type(const mat_routine *r) {
-    return r->a.dtype == MAT_F64 ? CUBLAS_COMPUTE_64F : r->a.dtype == MAT_F32 && r->tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    return r->a.dtype == MAT_F64              ? CUBLAS_COMPUTE_64F
+           : r->a.dtype == MAT_F32 && r->tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                              : CUBLAS_COMPUTE_32F;
 }
 
 static cublasOperation_t operation(int32_t transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
@@ -53,10 +55,13 @@ typedef union {
     double f64;
 } factor;
 
-static factor factor_of(const mat_routine *r, double x) { return r->a.dtype == MAT_F64 ? (factor){.f64 = x} : (factor){.f32 = (float)x}; }
+static factor factor_of(const mat_routine *r, double x) {
+    return r->a.dtype == MAT_F64 ? (factor){.f64 = x} : (factor){.f32 = (float)x};
+}
 
 static uint32_t alignment_of(const mat_operand *x, int64_t leading, int64_t step) {
-    uintptr_t bits = ((uintptr_t)x->memory + (uintptr_t)x->offset) | (uintptr_t)((leading | step) * type_size(x->dtype)) | BEST_ALIGNMENT;
+    uintptr_t bits = ((uintptr_t)x->memory + (uintptr_t)x->offset) |
+                     (uintptr_t)((leading | step) * type_size(x->dtype)) | BEST_ALIGNMENT;
     return (uint32_t)(bits & -bits);
 }
 
@@ -73,16 +78,28 @@ static uint32_t epilogue_of(const mat_routine *r) {
 }
 
 static gemm_key key_of(const mat_routine *r) {
-    return (gemm_key){r->m, r->n, r->k, {r->lda, r->ldb, r->ldc}, {r->a_step, r->b_step, r->c_step}, r->batch,
-                      {alignment_of(&r->a, r->lda, r->a_step), alignment_of(&r->b, r->ldb, r->b_step), alignment_of(&r->c, r->ldc, r->c_step)},
-                      epilogue_of(r), {operation(r->transpose_a), operation(r->transpose_b)}, data_type(r->a.dtype),
-                      data_type(r->c.dtype), compute_type(r), 0};
+    return (gemm_key){r->m,
+                      r->n,
+                      r->k,
+                      {r->lda, r->ldb, r->ldc},
+                      {r->a_step, r->b_step, r->c_step},
+                      r->batch,
+                      {alignment_of(&r->a, r->lda, r->a_step), alignment_of(&r->b, r->ldb, r->b_step),
+                       alignment_of(&r->c, r->ldc, r->c_step)},
+                      epilogue_of(r),
+                      {operation(r->transpose_a), operation(r->transpose_b)},
+                      data_type(r->a.dtype),
+                      data_type(r->c.dtype),
+                      compute_type(r),
+                      0};
 }
 
-#define SET(kind, target, attribute, value) BLAS(lt.cublasLt##kind##SetAttribute(target, attribute, &(value), sizeof(value)))
+#define SET(kind, target, attribute, value) \
+    BLAS(lt.cublasLt##kind##SetAttribute(target, attribute, &(value), sizeof(value)))
 
 static mat_status describe(gemm_plan *p, const gemm_key *key) {
-    BLAS(lt.cublasLtMatmulDescInit_internal(&p->operation, sizeof p->operation, key->compute_type, key->input_type == CUDA_R_64F ? CUDA_R_64F : CUDA_R_32F));
+    BLAS(lt.cublasLtMatmulDescInit_internal(&p->operation, sizeof p->operation, key->compute_type,
+                                            key->input_type == CUDA_R_64F ? CUDA_R_64F : CUDA_R_32F));
     SET(MatmulDesc, &p->operation, CUBLASLT_MATMUL_DESC_TRANSA, key->transposes[0]);
     SET(MatmulDesc, &p->operation, CUBLASLT_MATMUL_DESC_TRANSB, key->transposes[1]);
     SET(MatmulDesc, &p->operation, CUBLASLT_MATMUL_DESC_EPILOGUE, key->epilogue);
@@ -90,8 +107,9 @@ static mat_status describe(gemm_plan *p, const gemm_key *key) {
     const int32_t batch = (int32_t)key->batch;
     for (int i = 0; i < 3; i++) {
         bool turned = i < 2 && key->transposes[i] == CUBLAS_OP_T;
-        BLAS(lt.cublasLtMatrixLayoutInit_internal(&p->layouts[i], sizeof p->layouts[i], i < 2 ? key->input_type : key->output_type,
-                                                  (uint64_t)sides[i][turned], (uint64_t)sides[i][!turned], key->leading[i]));
+        BLAS(lt.cublasLtMatrixLayoutInit_internal(
+            &p->layouts[i], sizeof p->layouts[i], i < 2 ? key->input_type : key->output_type,
+            (uint64_t)sides[i][turned], (uint64_t)sides[i][!turned], key->leading[i]));
         SET(MatrixLayout, &p->layouts[i], CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, batch);
         SET(MatrixLayout, &p->layouts[i], CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, key->steps[i]);
     }
@@ -112,7 +130,8 @@ static mat_status choose_algorithm(gemm_plan *p, cublasLtHandle_t handle, const 
     if (key->output_type == CUDA_R_16F || key->output_type == CUDA_R_16BF)
         SET(MatmulPreference, &wishes, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, schemes);
     int count = 0;
-    lt.cublasLtMatmulAlgoGetHeuristic(handle, &p->operation, &p->layouts[0], &p->layouts[1], &p->layouts[2], &p->layouts[2], &wishes, 1, &p->choice, &count);
+    lt.cublasLtMatmulAlgoGetHeuristic(handle, &p->operation, &p->layouts[0], &p->layouts[1], &p->layouts[2],
+                                      &p->layouts[2], &wishes, 1, &p->choice, &count);
     p->found = count > 0;
     return MAT_OK;
 }
@@ -145,8 +164,9 @@ static mat_status run_plan(cuda_queue *q, const products *all, gemm_plan *p, con
         SET(MatmulDesc, &p->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
     }
     const factor alpha = factor_of(r, r->alpha), beta = factor_of(r, r->beta);
-    return blas_status(lt.cublasLtMatmul(all->lt, &p->operation, &alpha, address(&r->a), &p->layouts[0], address(&r->b), &p->layouts[1],
-                                         &beta, c, &p->layouts[2], c, &p->layouts[2], &p->choice.algo, workspace, p->choice.workspaceSize, q->stream));
+    return blas_status(lt.cublasLtMatmul(all->lt, &p->operation, &alpha, address(&r->a), &p->layouts[0], address(&r->b),
+                                         &p->layouts[1], &beta, c, &p->layouts[2], c, &p->layouts[2], &p->choice.algo,
+                                         workspace, p->choice.workspaceSize, q->stream));
 }
 
 #define DEFINE_STRUCTURED(T, prefix)                                                                                   \
@@ -159,10 +179,13 @@ static mat_status run_plan(cuda_queue *q, const products *all, gemm_plan *p, con
         cublasOperation_t ta = operation(r->transpose_a);                                                              \
         int64_t m = r->m, n = r->n, k = r->k, lda = r->lda, ldb = r->ldb, ldc = r->ldc;                                \
         switch (r->kind) {                                                                                             \
-        case MAT_ROUTINE_SYMM: return blas.prefix##symm_64(h, side, uplo, m, n, &alpha, a, lda, b, ldb, &beta, c, ldc); \
+        case MAT_ROUTINE_SYMM:                                                                                         \
+            return blas.prefix##symm_64(h, side, uplo, m, n, &alpha, a, lda, b, ldb, &beta, c, ldc);                   \
         case MAT_ROUTINE_SYRK: return blas.prefix##syrk_64(h, uplo, ta, n, k, &alpha, a, lda, &beta, c, ldc);          \
-        case MAT_ROUTINE_SYR2K: return blas.prefix##syr2k_64(h, uplo, ta, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc); \
-        case MAT_ROUTINE_TRMM: return blas.prefix##trmm_64(h, side, uplo, ta, diagonal, m, n, &alpha, a, lda, c, ldc, c, ldc); \
+        case MAT_ROUTINE_SYR2K:                                                                                        \
+            return blas.prefix##syr2k_64(h, uplo, ta, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc);                    \
+        case MAT_ROUTINE_TRMM:                                                                                         \
+            return blas.prefix##trmm_64(h, side, uplo, ta, diagonal, m, n, &alpha, a, lda, c, ldc, c, ldc);            \
         default: return blas.prefix##trsm_64(h, side, uplo, ta, diagonal, m, n, &alpha, a, lda, c, ldc);               \
         }                                                                                                              \
     }
@@ -178,13 +201,16 @@ static mat_status run_blas(cuda_queue *q, products *all, const mat_routine *r) {
     /* Setting the stream resets the workspace, so it comes first. */
     BLAS(blas.cublasSetStream(all->blas, q->stream));
     BLAS(blas.cublasSetWorkspace(all->blas, workspace, BLAS_WORKSPACE));
-    BLAS(blas.cublasSetMathMode(all->blas, (r->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH) | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
-    if (r->kind != MAT_ROUTINE_GEMM) return blas_status((r->c.dtype == MAT_F32 ? structured_float : structured_double)(all->blas, r));
+    BLAS(blas.cublasSetMathMode(all->blas, (r->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH) |
+                                               CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+    if (r->kind != MAT_ROUTINE_GEMM)
+        return blas_status((r->c.dtype == MAT_F32 ? structured_float : structured_double)(all->blas, r));
     const factor alpha = factor_of(r, r->alpha), beta = factor_of(r, r->beta);
     cudaDataType_t input = data_type(r->a.dtype);
-    return blas_status(blas.cublasGemmStridedBatchedEx_64(all->blas, operation(r->transpose_a), operation(r->transpose_b), r->m, r->n, r->k, &alpha,
-        address(&r->a), input, r->lda, r->a_step, address(&r->b), input, r->ldb, r->b_step, &beta, address(&r->c), data_type(r->c.dtype),
-        r->ldc, r->c_step, r->batch, compute_type(r), CUBLAS_GEMM_DEFAULT));
+    return blas_status(blas.cublasGemmStridedBatchedEx_64(
+        all->blas, operation(r->transpose_a), operation(r->transpose_b), r->m, r->n, r->k, &alpha, address(&r->a),
+        input, r->lda, r->a_step, address(&r->b), input, r->ldb, r->b_step, &beta, address(&r->c),
+        data_type(r->c.dtype), r->ldc, r->c_step, r->batch, compute_type(r), CUBLAS_GEMM_DEFAULT));
 }
 
 mat_status cuda_routine(void *queue, const mat_routine *routine) {

@@ -94,7 +94,8 @@ mat_status capture_node(void *queue, const int32_t *after, int32_t count) {
     if (c->node_count) TRY(note_tails(q, &c->nodes[c->node_count - 1]));
     TRY(add_node(q));
     TRY(set_dependencies(q, &(captured_node){0}, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
-    for (int32_t i = 0; i < count; i++) TRY(set_dependencies(q, &c->nodes[after[i]], CU_STREAM_ADD_CAPTURE_DEPENDENCIES));
+    for (int32_t i = 0; i < count; i++)
+        TRY(set_dependencies(q, &c->nodes[after[i]], CU_STREAM_ADD_CAPTURE_DEPENDENCIES));
     return MAT_OK;
 }
 
@@ -103,7 +104,8 @@ mat_status capture_end(void *queue) {
     capture *c = q->capture;
     IN_CONTEXT(q);
     /* A capture must end joined. That adds no node. */
-    for (size_t i = 0; i + 1 < c->node_count; i++) TRY(set_dependencies(q, &c->nodes[i], CU_STREAM_ADD_CAPTURE_DEPENDENCIES));
+    for (size_t i = 0; i + 1 < c->node_count; i++)
+        TRY(set_dependencies(q, &c->nodes[i], CU_STREAM_ADD_CAPTURE_DEPENDENCIES));
     CUgraph graph = NULL;
     c->open = false;
     TRY(CU(cuStreamEndCapture, q->stream, &graph));

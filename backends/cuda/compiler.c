@@ -7,13 +7,16 @@
 
 static mat_status rtc_status(nvrtcResult result) {
     if (result == NVRTC_SUCCESS) return MAT_OK;
-    return fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? MAT_ERR_MEMORY : MAT_ERR_BACKEND, "cuda: %s", rtc.nvrtcGetErrorString(result));
+    return fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? MAT_ERR_MEMORY : MAT_ERR_BACKEND, "cuda: %s",
+                rtc.nvrtcGetErrorString(result));
 }
 
 /* The latest architecture up to `arch` that the compiler knows. */
 static int nearest_known(int arch) {
     int count = 0, known[64], nearest = 0;
-    if (rtc.nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > COUNT_OF(known) || rtc.nvrtcGetSupportedArchs(known) != NVRTC_SUCCESS) return arch;
+    if (rtc.nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > COUNT_OF(known) ||
+        rtc.nvrtcGetSupportedArchs(known) != NVRTC_SUCCESS)
+        return arch;
     for (int i = 0; i < count; i++)
         if (known[i] <= arch && known[i] > nearest) nearest = known[i];
     return nearest ? nearest : arch;

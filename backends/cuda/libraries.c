@@ -75,7 +75,8 @@ static mat_status open_library(void **handle, const library *l) {
     int newest = (int)smaller(version / 1000, NEWEST_MAJOR);
     for (int major = newest; major >= OLDEST_MAJOR && !*handle; major--) *handle = open_major(l, major);
     if (*handle) return MAT_OK;
-    return fail(MAT_ERR_BACKEND, "lib%s.so.%d not found; install %s %d or add its folder to LD_LIBRARY_PATH", l->stem, newest, l->title, newest);
+    return fail(MAT_ERR_BACKEND, "lib%s.so.%d not found; install %s %d or add its folder to LD_LIBRARY_PATH", l->stem,
+                newest, l->title, newest);
 }
 
 static mat_status bind_library(library *l) {
@@ -83,7 +84,8 @@ static mat_status bind_library(library *l) {
     TRY(open_library(&handle, l));
     for (int i = 0; i < l->count; i++) {
         ((void **)l->functions)[i] = dlsym(handle, l->names[i]);
-        if (!((void **)l->functions)[i]) return fail(MAT_ERR_BACKEND, "lib%s lacks %s; update %s", l->stem, l->names[i], l->title);
+        if (!((void **)l->functions)[i])
+            return fail(MAT_ERR_BACKEND, "lib%s lacks %s; update %s", l->stem, l->names[i], l->title);
     }
     l->loaded = true;
     return MAT_OK;

@@ -34,8 +34,12 @@ static mat_status copy_runs(const cuda_queue *q, const mat_copy_region *r, bool 
             .dstMemoryType = writes ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
             .srcPitch = writes ? r->host_pitch : r->pitch,
             .dstPitch = writes ? r->pitch : r->host_pitch,
-            .srcHost = r->host, .dstHost = r->host, .srcDevice = device, .dstDevice = device,
-            .WidthInBytes = r->width, .Height = r->height,
+            .srcHost = r->host,
+            .dstHost = r->host,
+            .srcDevice = device,
+            .dstDevice = device,
+            .WidthInBytes = r->width,
+            .Height = r->height,
         };
         return CU(cuMemcpy2DAsync, &copy, q->stream);
     }

@@ -28,7 +28,9 @@ extern const gpu_driver cuda_driver;
 static inline cuda_queue *owner_of(const cuda_queue *q) { return (cuda_queue *)q->gpu.owner; }
 
 mat_status cuda_failure(CUresult result, const char *what);
-static inline mat_status cuda_status(CUresult result, const char *what) { return result == CUDA_SUCCESS ? MAT_OK : cuda_failure(result, what); }
+static inline mat_status cuda_status(CUresult result, const char *what) {
+    return result == CUDA_SUCCESS ? MAT_OK : cuda_failure(result, what);
+}
 #define CU(function, ...) cuda_status(cu.function(__VA_ARGS__), #function)
 
 static inline bool context_enter(const cuda_queue *q) {

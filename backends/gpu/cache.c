@@ -48,7 +48,13 @@ static bool locate(location *at, const cache_key *key) {
     const char *own = variable("MAT_CACHE_DIR"), *xdg = variable("XDG_CACHE_HOME"), *home = variable("HOME");
     if (xdg && *xdg != '/') xdg = NULL;
     if (!own && !xdg && !home) return false;
-    at->folder_length = (size_t)snprintf(at->path, sizeof at->path, "%s%s", own ? own : xdg ? xdg : home, own ? "" : xdg ? "/libmat" : "/.cache/libmat");
+    at->folder_length = (size_t)snprintf(at->path, sizeof at->path, "%s%s",
+                                         own   ? own
+                                         : xdg ? xdg
+                                               : home,
+                                         own   ? ""
+                                         : xdg ? "/libmat"
+                                               : "/.cache/libmat");
     if (at->folder_length + 64 > sizeof at->path) return false;
     uint64_t name = hash(hash(0, key->compiler, strlen(key->compiler)), key->source, strlen(key->source));
     snprintf(at->path + at->folder_length, 64, "/" PREFIX "%016" PRIx64, name);
@@ -80,7 +86,8 @@ void *cache_load(size_t *size, const cache_key *key) {
         header found;
         memcpy(&found, entry, sizeof found);
         *size = total - start;
-        if (found.size == *size && found.checksum == hash(0, entry + start, *size)) return memmove(entry, entry + start, *size);
+        if (found.size == *size && found.checksum == hash(0, entry + start, *size))
+            return memmove(entry, entry + start, *size);
     }
     host->free(NULL, entry);
     return NULL;
@@ -106,10 +113,13 @@ static census sweep(DIR *folder, double cutoff) {
     rewinddir(folder);
     for (struct dirent *file; (file = readdir(folder));) {
         struct stat about;
-        if (strncmp(file->d_name, PREFIX, strlen(PREFIX)) != 0 || fstatat(dirfd(folder), file->d_name, &about, AT_SYMLINK_NOFOLLOW)) continue;
+        if (strncmp(file->d_name, PREFIX, strlen(PREFIX)) != 0 ||
+            fstatat(dirfd(folder), file->d_name, &about, AT_SYMLINK_NOFOLLOW))
+            continue;
         double used = (double)about.st_mtim.tv_sec + 1e-9 * (double)about.st_mtim.tv_nsec;
         if (used <= cutoff && !unlinkat(dirfd(folder), file->d_name, 0)) continue;
-        left = (census){left.bytes + about.st_size, used < left.oldest ? used : left.oldest, used > left.newest ? used : left.newest};
+        left = (census){left.bytes + about.st_size, used < left.oldest ? used : left.oldest,
+                        used > left.newest ? used : left.newest};
     }
     return left;
 }
@@ -131,13 +141,16 @@ static void prune(location *at) {
 
 void cache_store(const cache_key *key, const void *binary, size_t size) {
     header head = {size, hash(0, binary, size)};
-    const struct iovec pieces[] = {{&head, sizeof head}, {(void *)key->compiler, strlen(key->compiler) + 1},
-                                   {(void *)key->source, strlen(key->source) + 1}, {(void *)binary, size}};
+    const struct iovec pieces[] = {{&head, sizeof head},
+                                   {(void *)key->compiler, strlen(key->compiler) + 1},
+                                   {(void *)key->source, strlen(key->source) + 1},
+                                   {(void *)binary, size}};
     size_t total = 0;
     for (int i = 0; i < COUNT_OF(pieces); i++) total += pieces[i].iov_len;
     location at;
     struct rlimit allowed; /* Writing past it would raise a signal. */
-    if (!locate(&at, key) || total > LARGEST_ENTRY || getrlimit(RLIMIT_FSIZE, &allowed) || total > allowed.rlim_cur) return;
+    if (!locate(&at, key) || total > LARGEST_ENTRY || getrlimit(RLIMIT_FSIZE, &allowed) || total > allowed.rlim_cur)
+        return;
 
     make_folders(&at);
     char draft[PATH_MAX + 8];

@@ -66,7 +66,9 @@ mat_status gpu_launch(void *queue, void *kernel, const mat_launch *launch);
 
 /* Runs a routine that no BLAS has: one that is no product, or a product of integers. */
 mat_status gpu_routine(gpu_queue *q, const mat_routine *routine);
-static inline bool is_blas_routine(const mat_routine *r) { return r->kind <= MAT_ROUTINE_TRSM && type_is_float(r->c.dtype); }
+static inline bool is_blas_routine(const mat_routine *r) {
+    return r->kind <= MAT_ROUTINE_TRSM && type_is_float(r->c.dtype);
+}
 
 void gpu_release_routines(gpu_queue *q);
 

@@ -10,7 +10,8 @@ static void assign_stages(gpu_kernel *k) {
     const mat_program *p = k->program;
     for (int32_t i = 0; i < p->instr_count; i++) {
         const mat_instr *instr = &p->instrs[i];
-        for (int n = 0; n < 3 && instr->args[n] >= 0; n++) k->stages[i] = (uint8_t)larger(k->stages[i], k->stages[instr->args[n]]);
+        for (int n = 0; n < 3 && instr->args[n] >= 0; n++)
+            k->stages[i] = (uint8_t)larger(k->stages[i], k->stages[instr->args[n]]);
         k->stages[i] += is_reduction(instr->op);
         k->stage_count = (int32_t)larger(k->stage_count, k->stages[i] + 1);
         k->multipass |= k->stages[i] && !is_line_value(p, instr);
@@ -28,10 +29,16 @@ static void assign_stages(gpu_kernel *k) {
 
 static void describe_operand(gpu_kernel *k, const mat_instr *instr) {
     static const int16_t words[] = {[USE_ELEMENTS] = 3, [USE_LINES] = 3, [USE_TABLE] = 5, [USE_SCALAR] = 1};
-    operand_use use = instr->op == MAT_OP_SCALAR ? USE_SCALAR : instr->op == MAT_OP_GATHER ? USE_TABLE
-                      : is_line_value(k->program, instr) ? USE_LINES : USE_ELEMENTS;
-    k->operands[instr->bits] = (operand_info){use, instr->varies, (uint8_t)type_size(instr->dtype), instr->op == MAT_OP_STORE,
-                                              (int16_t)k->word_count, (int16_t)k->pointer_count};
+    operand_use use = instr->op == MAT_OP_SCALAR         ? USE_SCALAR
+                      : instr->op == MAT_OP_GATHER       ? USE_TABLE
+                      : is_line_value(k->program, instr) ? USE_LINES
+                                                         : USE_ELEMENTS;
+    k->operands[instr->bits] = (operand_info){use,
+                                              instr->varies,
+                                              (uint8_t)type_size(instr->dtype),
+                                              instr->op == MAT_OP_STORE,
+                                              (int16_t)k->word_count,
+                                              (int16_t)k->pointer_count};
     k->word_count += words[use];
     k->pointer_count += use != USE_SCALAR;
     if (use != USE_ELEMENTS || instr->varies != MAT_VARIES_BOTH) return;
@@ -51,7 +58,8 @@ mat_status gpu_compile(void **kernel, void *queue, const mat_program *program) {
     bool needs_f64 = false;
     for (const mat_instr *instr = program->instrs; instr < program->instrs + program->instr_count; instr++) {
         int op = instr->op;
-        if (op == MAT_OP_LOAD || op == MAT_OP_STORE || op == MAT_OP_SCALAR || op == MAT_OP_GATHER) describe_operand(k, instr);
+        if (op == MAT_OP_LOAD || op == MAT_OP_STORE || op == MAT_OP_SCALAR || op == MAT_OP_GATHER)
+            describe_operand(k, instr);
         if (is_reduction(op)) k->partial_bytes += is_arg_reduction(op) ? 16 : 8;
         k->checks |= op == MAT_OP_CHECK;
         needs_f64 |= instr->dtype == MAT_F64;

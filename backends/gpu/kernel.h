@@ -54,7 +54,8 @@ static inline bool is_line_value(const mat_program *program, const mat_instr *in
 }
 
 /* Chooses the layout, and sets the geometry and the number of blocks in `call`. */
-void choose_layout(layout *out, gpu_call *call, const gpu_limits *limits, const gpu_kernel *k, const mat_launch *launch);
+void choose_layout(layout *out, gpu_call *call, const gpu_limits *limits, const gpu_kernel *k,
+                   const mat_launch *launch);
 
 /* The text that precedes any kernel's own. */
 void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t pointer_count, int32_t word_count);
@@ -66,7 +67,9 @@ mat_status compile_text(void **module, gpu_queue *q, text *t);
 
 extern const char *const type_names[TYPE_END];
 
-static inline int64_t power_of_two_above(int64_t x) { return x <= 1 ? 1 : (int64_t)2 << (63 - __builtin_clzll((uint64_t)x - 1)); }
+static inline int64_t power_of_two_above(int64_t x) {
+    return x <= 1 ? 1 : (int64_t)2 << (63 - __builtin_clzll((uint64_t)x - 1));
+}
 
 /* The embedded files. */
 extern const char text_of_cuda[], text_of_opencl[], text_of_numerics[], text_of_geometry[], text_of_access[],

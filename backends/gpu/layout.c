@@ -4,15 +4,18 @@
 #include <stdlib.h>
 
 #include <stdio.h>
-static int64_t T(const char *name, int64_t otherwise) { const char *v = getenv(name); return v && atoi(v) ? atoi(v) : otherwise; }
+static int64_t T(const char *name, int64_t otherwise) {
+    const char *v = getenv(name);
+    return v && atoi(v) ? atoi(v) : otherwise;
+}
 
 enum {
     PACK_BYTES = 16,
     THREADS = 256,
     WARP = 32,
-    LONG_PROGRAM = 96,   /* Instructions above which unrolling costs more to compile than it gains. */
+    LONG_PROGRAM = 96, /* Instructions above which unrolling costs more to compile than it gains. */
     TILE_BYTES = 16384,
-    SHORT_SIDE = 128,    /* A tile spans all of a side up to this long. */
+    SHORT_SIDE = 128, /* A tile spans all of a side up to this long. */
     MOST_TILES = 2,
 };
 
@@ -131,7 +134,8 @@ static int64_t lay_out_tiled(const request *r) {
     bool dense = true;
     int64_t strides = r->rows, aligned = choose_tiled(r, &dense, &strides), size = r->kernel->widest;
     if (!l->tiles) return 0;
-    int64_t bytes = T("T_TILE", TILE_BYTES) / l->tiles, capacity = bytes / size, short_side = smaller(SHORT_SIDE, capacity / WARP);
+    int64_t bytes = T("T_TILE", TILE_BYTES) / l->tiles, capacity = bytes / size,
+            short_side = smaller(SHORT_SIDE, capacity / WARP);
     bool low = r->rows <= short_side && r->rows <= r->cols, narrow = !low && r->cols <= short_side;
     l->skeleton = SKELETON_TILED;
     l->threads = (uint16_t)smaller(T("T_THREADS", THREADS), r->limits->most_threads);
@@ -142,9 +146,14 @@ static int64_t lay_out_tiled(const request *r) {
     l->u = unrolling(r, l->v, T("T_BYTES", 64));
     l->stage_u = unrolling(r, l->stage_v, T("T_SBYTES", 64));
 
-    g->tile_rows = low ? r->rows : narrow ? round_side(capacity / r->cols) : T("T_TR", size == 1 ? 128 : size == 8 ? 32 : 64);
+    g->tile_rows = low      ? r->rows
+                   : narrow ? round_side(capacity / r->cols)
+                            : T("T_TR", size == 1   ? 128
+                                        : size == 8 ? 32
+                                                    : 64);
     /* The room that a column takes is that of IN_TILE, for the type with most spare elements. */
-    int64_t spare = 4, column = g->tile_rows * size + (l->v > 1 && g->tile_rows >= WARP ? larger(spare, size) : 0) + divide_up(larger(spare, size), l->v);
+    int64_t spare = 4, column = g->tile_rows * size + (l->v > 1 && g->tile_rows >= WARP ? larger(spare, size) : 0) +
+                                divide_up(larger(spare, size), l->v);
     g->tile_cols = narrow ? r->cols : round_side(smaller(capacity / g->tile_rows, l->tile_bytes / column));
     g->by_tile_rows = divisor_of(g->tile_rows);
     g->tiles_across = divide_up(r->cols, g->tile_cols);
@@ -162,12 +171,15 @@ static int64_t lay_out_rows(const request *r) {
     int64_t group = power_of_two_above(divide_up(packs, smaller(usual, most)));
     /* Short rows get enough threads to read whole sectors of memory. */
     group = larger(group, smaller(T("T_SECTOR", 32) / (l->v * k->widest), power_of_two_above(packs) / 2));
-    group = smaller(group, k->multipass ? r->limits->most_threads : smaller(T("T_THREADS", THREADS), r->limits->most_threads));
+    group = smaller(group,
+                    k->multipass ? r->limits->most_threads : smaller(T("T_THREADS", THREADS), r->limits->most_threads));
     int64_t share = divide_up(packs, group);
     l->group = (uint16_t)group;
     l->threads = (uint16_t)larger(group, smaller(T("T_THREADS", THREADS), r->limits->most_threads));
-    l->resident = share <= (k->multipass ? most : smaller(usual, most)) && k->program->instr_count * share * l->v <= 32 * LONG_PROGRAM;
-    l->u = l->resident ? (uint8_t)(share <= 3 ? share : power_of_two_above(share)) : unrolling(r, l->v, T("T_BYTES", 64));
+    l->resident = share <= (k->multipass ? most : smaller(usual, most)) &&
+                  k->program->instr_count * share * l->v <= 32 * LONG_PROGRAM;
+    l->u =
+        l->resident ? (uint8_t)(share <= 3 ? share : power_of_two_above(share)) : unrolling(r, l->v, T("T_BYTES", 64));
 
     int64_t blocks = divide_up(r->rows, l->threads / group);
     r->g->lines = r->rows;
@@ -204,13 +216,16 @@ static bool needs_wide_indices(const request *r) {
     return wide;
 }
 
-void choose_layout(layout *out, gpu_call *call, const gpu_limits *limits, const gpu_kernel *k, const mat_launch *launch) {
+void choose_layout(layout *out, gpu_call *call, const gpu_limits *limits, const gpu_kernel *k,
+                   const mat_launch *launch) {
     geometry *g = &call->values.g;
     *g = (geometry){.rows = launch->rows, .cols = launch->cols, .tile_cols = 1, .parts = 1, .lines = 1};
     const request r = {limits, k, launch->operands, k->program->operand_count, launch->rows, launch->cols, out, g};
     unsigned reduces = k->program->reduces;
-    call->blocks = reduces == MAT_VARIES_COLS ? lay_out_rows(&r) : reduces == MAT_VARIES_ROWS ? lay_out_columns(&r)
-                   : !reduces ? lay_out_tiled(&r) : 0;
+    call->blocks = reduces == MAT_VARIES_COLS   ? lay_out_rows(&r)
+                   : reduces == MAT_VARIES_ROWS ? lay_out_columns(&r)
+                   : !reduces                   ? lay_out_tiled(&r)
+                                                : 0;
     if (!call->blocks) call->blocks = lay_out_flat(&r);
     call->threads = out->threads;
     choose_access(&r);

@@ -77,8 +77,10 @@ static int own_index(const mat_routine *r) {
 
 static mat_status compile_routine(void **module, gpu_queue *q, const char *source, mat_dtype dtype, int32_t threads) {
     text t = {0};
-    write_prelude(&t, q, &(layout){.threads = (uint16_t)threads, .v = 1, .u = CUMSUM_SHARE, .wide = true}, 3, 3 * OPERAND_WORDS + EXTRA_WORDS);
-    put(&t, "typedef %s T;\ntypedef %s W;\n%s%s", type_names[dtype], type_names[type_size(dtype) < 4 ? MAT_U32 : dtype], text_of_routine, source);
+    write_prelude(&t, q, &(layout){.threads = (uint16_t)threads, .v = 1, .u = CUMSUM_SHARE, .wide = true}, 3,
+                  3 * OPERAND_WORDS + EXTRA_WORDS);
+    put(&t, "typedef %s T;\ntypedef %s W;\n%s%s", type_names[dtype], type_names[type_size(dtype) < 4 ? MAT_U32 : dtype],
+        text_of_routine, source);
     return compile_text(module, q, &t);
 }
 
@@ -86,7 +88,10 @@ mat_status gpu_routine(gpu_queue *q, const mat_routine *routine) {
     int index = own_index(routine);
     mat_dtype dtype = routine->c.dtype;
     if (index < 0 || dtype >= TYPE_END || (dtype == MAT_F64 && !q->limits.has_f64)) return MAT_ERR_UNSUPPORTED;
-    grid s = {&q->limits, routine, {.name = routine->name, .threads = (int32_t)smaller(THREADS, q->limits.most_threads), .pointer_count = 5}};
+    grid s = {
+        &q->limits,
+        routine,
+        {.name = routine->name, .threads = (int32_t)smaller(THREADS, q->limits.most_threads), .pointer_count = 5}};
     void **module = &q->owner->routines[index][dtype];
     if (!*module) TRY(compile_routine(module, q, own[index].source, dtype, s.call.threads));
 

@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-const char *const type_names[TYPE_END] = {"", "b8", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"};
+const char *const type_names[TYPE_END] = {"",    "b8",  "i8",  "i16", "i32",  "i64", "u8",
+                                          "u16", "u32", "u64", "f16", "bf16", "f32", "f64"};
 
 static const struct {
     uint8_t op, dtype;
@@ -12,7 +13,8 @@ static const struct {
 } primitives[] = {
 #define ROW(dtype, T, W, op, result, body) {MAT_OP_##op, dtype, #W, #result, body},
 #define PRIMITIVE(op, types, arity, result, ...) types(ROW, op, result, #__VA_ARGS__)
-#define ELEMENTARY(op, name, arity, accuracy) FLOATS(ROW, op, T, arity > 1 ? "return " #name "(a, b);" : "return " #name "(a);")
+#define ELEMENTARY(op, name, arity, accuracy) \
+    FLOATS(ROW, op, T, arity > 1 ? "return " #name "(a, b);" : "return " #name "(a);")
 #include "common/primitives.def"
 };
 
@@ -73,11 +75,13 @@ static void write_primitives(const writer *w) {
     EACH_INSTR(w, i) {
         const mat_instr *instr = &w->instrs[i];
         if (instr->args[0] >= 0)
-            used[is_reduction(instr->op) ? reduction_primitive(instr->op) : instr->op][type_of(w, instr->args[0])] = true;
+            used[is_reduction(instr->op) ? reduction_primitive(instr->op) : instr->op][type_of(w, instr->args[0])] =
+                true;
     }
     for (int i = 0; i < COUNT_OF(primitives); i++) {
         if (!used[primitives[i].op][primitives[i].dtype]) continue;
-        const char *type = type_names[primitives[i].dtype], *result = *primitives[i].result == 'T' ? type : primitives[i].result;
+        const char *type = type_names[primitives[i].dtype],
+                   *result = *primitives[i].result == 'T' ? type : primitives[i].result;
         put(w->t, "INLINE %s op%d_%s(%s a, %s b, %s c) {\n    typedef %s T;\n    typedef %s W;\n    %s\n}\n", result,
             primitives[i].op, type, type, type, type, type, primitives[i].wrapping, primitives[i].body);
     }
@@ -85,7 +89,8 @@ static void write_primitives(const writer *w) {
 
 static void write_struct(const writer *w, bool line) {
     put(w->t, "typedef struct {\n    b8 unused;\n");
-    EACH_INSTR(w, i) if (in_line(w, i) == line && w->instrs[i].op != MAT_OP_STORE) put(w->t, "    %s v%d;\n", type_name(w, i), i);
+    EACH_INSTR(w, i)
+    if (in_line(w, i) == line && w->instrs[i].op != MAT_OP_STORE) put(w->t, "    %s v%d;\n", type_name(w, i), i);
     put(w->t, "} %s;\n", line ? "line" : "element");
 }
 
@@ -114,7 +119,8 @@ static void write_cast(const writer *w, mat_dtype to, mat_dtype from, const char
 }
 
 static void write_line_element(const writer *w, const mat_instr *instr) {
-    put(w->t, "%s[row * %s + col * %s]", base(w, instr).chars, stride(w, instr, MAT_VARIES_ROWS).chars, stride(w, instr, MAT_VARIES_COLS).chars);
+    put(w->t, "%s[row * %s + col * %s]", base(w, instr).chars, stride(w, instr, MAT_VARIES_ROWS).chars,
+        stride(w, instr, MAT_VARIES_COLS).chars);
 }
 
 static void write_expression(const writer *w, int32_t i) {
@@ -128,7 +134,8 @@ static void write_expression(const writer *w, int32_t i) {
     case MAT_OP_COL: put(w->t, "col"); break;
     case MAT_OP_WHERE: put(w->t, "%s ? %s : %s", a.chars, b.chars, c.chars); break;
     case MAT_OP_GATHER:
-        put(w->t, "GATHER(%s, %s, %d, %s, %s)", type_name(w, i), base(w, instr).chars, w->kernel->operands[instr->bits].word, a.chars, b.chars);
+        put(w->t, "GATHER(%s, %s, %d, %s, %s)", type_name(w, i), base(w, instr).chars,
+            w->kernel->operands[instr->bits].word, a.chars, b.chars);
         break;
     default:
         if (is_reduction(instr->op))
@@ -144,7 +151,8 @@ static void write_assignment(const writer *w, int32_t i) {
     if (instr->op == MAT_OP_CONSTANT) {
         put(w->t, "        FROM_BITS(%s, %s, 0x%" PRIx64 "UL)\n", type_name(w, i), target.chars, instr->bits);
     } else if (instr->op == MAT_OP_SCALAR) {
-        put(w->t, "        FROM_BITS(%s, %s, a.words[%d])\n", type_name(w, i), target.chars, w->kernel->operands[instr->bits].word);
+        put(w->t, "        FROM_BITS(%s, %s, a.words[%d])\n", type_name(w, i), target.chars,
+            w->kernel->operands[instr->bits].word);
     } else {
         put(w->t, "        %s = ", target.chars);
         write_expression(w, i);
@@ -159,13 +167,17 @@ static void write_access(const writer *w, const mat_instr *instr, int32_t i) {
     phrase at = base(w, instr), down = stride(w, instr, MAT_VARIES_ROWS), across = stride(w, instr, MAT_VARIES_COLS);
     access_kind access = w->layout->access[instr->bits];
     if (access == ACCESS_DENSE || access == ACCESS_PACKED) {
-        put(w->t, "        %s_PACK(%s, word%d, v%d, %s + ", loads ? "LOAD" : "STORE", type, word_bytes(instr, w->layout->v), i, at.chars);
+        put(w->t, "        %s_PACK(%s, word%d, v%d, %s + ", loads ? "LOAD" : "STORE", type,
+            word_bytes(instr, w->layout->v), i, at.chars);
         if (access == ACCESS_DENSE)
             put(w->t, "at->flat)\n");
         else
             put(w->t, "(at->row[0] * %s + at->col[0]))\n", down.chars);
     } else if (access == ACCESS_TILED) {
-        put(w->t, "        EACH_GIVEN(i) e[i].v%d = IN_TILE(%s, at->tiles, %d, at->row[i] - at->top, at->col[i] - at->left);\n", i, type, tile_number(w, instr));
+        put(w->t,
+            "        EACH_GIVEN(i) e[i].v%d = IN_TILE(%s, at->tiles, %d, at->row[i] - at->top, at->col[i] - "
+            "at->left);\n",
+            i, type, tile_number(w, instr));
     } else if (loads) {
         put(w->t, "        EACH_GIVEN(i) e[i].v%d = AT_LANE(i, %s, %s, %s);\n", i, at.chars, down.chars, across.chars);
     } else {
@@ -226,12 +238,16 @@ static void write_partial(const writer *w) {
         int op = reduction_primitive(w->instrs[i].op);
         if (op == MAT_OP_MULTIPLY) put(w->t, "    p.v%d = 1;\n", i);
         if (op == MAT_OP_MINIMUM || op == MAT_OP_MAXIMUM)
-            put(w->t, "    FROM_BITS(%s, p.v%d, 0x%" PRIx64 "UL)\n", type_names[reduced_type(w, i)], i, extreme(reduced_type(w, i), op == MAT_OP_MINIMUM));
-        if (has_index(w, i)) put(w->t, "    p.i%d = (idx)0x%" PRIx64 "UL;\n", i, extreme(w->layout->wide ? MAT_I64 : MAT_I32, true));
+            put(w->t, "    FROM_BITS(%s, p.v%d, 0x%" PRIx64 "UL)\n", type_names[reduced_type(w, i)], i,
+                extreme(reduced_type(w, i), op == MAT_OP_MINIMUM));
+        if (has_index(w, i))
+            put(w->t, "    p.i%d = (idx)0x%" PRIx64 "UL;\n", i, extreme(w->layout->wide ? MAT_I64 : MAT_I32, true));
     }
-    put(w->t, "    return p;\n}\nINLINE partial contribution(int stage, const element *e, idx index) {\n    partial p = identity();\n");
+    put(w->t, "    return p;\n}\nINLINE partial contribution(int stage, const element *e, idx index) {\n    partial p "
+              "= identity();\n");
     EACH_REDUCTION(w, i) {
-        put(w->t, "    if (stage == %d) p.v%d = %s;\n", w->kernel->stages[i] - 1, i, value(w, w->instrs[i].args[0]).chars);
+        put(w->t, "    if (stage == %d) p.v%d = %s;\n", w->kernel->stages[i] - 1, i,
+            value(w, w->instrs[i].args[0]).chars);
         if (has_index(w, i)) put(w->t, "    p.i%d = index;\n", i);
     }
     put(w->t, "    return p;\n}\n");
@@ -242,14 +258,16 @@ static void write_merge(const writer *w) {
     EACH_REDUCTION(w, i) {
         int op = reduction_primitive(w->instrs[i].op), stage = w->kernel->stages[i] - 1;
         if (has_index(w, i))
-            put(w->t, "    if (stage == %d && OUTRANKS(q.v%d, q.i%d, p.v%d, p.i%d, %c)) p.v%d = q.v%d, p.i%d = q.i%d;\n", stage,
-                i, i, i, i, op == MAT_OP_MINIMUM ? '<' : '>', i, i, i, i);
+            put(w->t,
+                "    if (stage == %d && OUTRANKS(q.v%d, q.i%d, p.v%d, p.i%d, %c)) p.v%d = q.v%d, p.i%d = q.i%d;\n",
+                stage, i, i, i, i, op == MAT_OP_MINIMUM ? '<' : '>', i, i, i, i);
         else
             put(w->t, "    if (stage == %d) p.v%d = op%d_%s(p.v%d, q.v%d, 0);\n", stage, i, op, type_name(w, i), i, i);
     }
     put(w->t, "    return p;\n}\n#if SHUFFLES\nINLINE partial exchange(int stage, partial p, i32 distance) {\n");
     EACH_REDUCTION(w, i) {
-        put(w->t, "    if (stage == %d) EXCHANGE(%s, v%d)\n", w->kernel->stages[i] - 1, type_names[reduced_type(w, i)], i);
+        put(w->t, "    if (stage == %d) EXCHANGE(%s, v%d)\n", w->kernel->stages[i] - 1, type_names[reduced_type(w, i)],
+            i);
         if (has_index(w, i)) put(w->t, "    if (stage == %d) EXCHANGE(idx, i%d)\n", w->kernel->stages[i] - 1, i);
     }
     put(w->t, "    return p;\n}\n#endif\n");
@@ -262,9 +280,11 @@ static void write_functions(const writer *w) {
     write_stages(w, PART_ELEMENT);
     put(w->t, "INLINE void store(const element *e, const place *at, int lanes, PARAMETERS) {\n");
     write_stores(w, false);
-    put(w->t, "INLINE void compute_line(int stage, line *l, partial p, idx index, PARAMETERS) {\n    const idx row = index, col = index;\n");
+    put(w->t, "INLINE void compute_line(int stage, line *l, partial p, idx index, PARAMETERS) {\n    const idx row = "
+              "index, col = index;\n");
     write_stages(w, PART_LINE);
-    put(w->t, "INLINE void store_line(const line *l, idx index, PARAMETERS) {\n    const idx row = index, col = index;\n");
+    put(w->t,
+        "INLINE void store_line(const line *l, idx index, PARAMETERS) {\n    const idx row = index, col = index;\n");
     write_stores(w, true);
     put(w->t, "INLINE void stage_tiles(area t, PARAMETERS) {\n");
     EACH_INSTR(w, i) {
@@ -281,21 +301,35 @@ void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t pointer
         const char *name;
         int value;
     } constants[] = {
-        {"HAS_F64", q->limits.has_f64}, {"SHUFFLES", q->limits.shuffles}, {"WORDS", word_count}, {"THREADS", l->threads},
-        {"GROUP", l->group}, {"V", l->v}, {"U", l->u}, {"WRAPS", l->wraps}, {"RESIDENT", l->resident}, {"TILES", l->tiles},
-        {"TILE_BYTES", l->tile_bytes}, {"STAGE_V", l->stage_v}, {"STAGE_U", l->stage_u}, {"STAGE_WRAPS", l->stage_wraps},
+        {"HAS_F64", q->limits.has_f64},
+        {"SHUFFLES", q->limits.shuffles},
+        {"WORDS", word_count},
+        {"THREADS", l->threads},
+        {"GROUP", l->group},
+        {"V", l->v},
+        {"U", l->u},
+        {"WRAPS", l->wraps},
+        {"RESIDENT", l->resident},
+        {"TILES", l->tiles},
+        {"TILE_BYTES", l->tile_bytes},
+        {"STAGE_V", l->stage_v},
+        {"STAGE_U", l->stage_u},
+        {"STAGE_WRAPS", l->stage_wraps},
     };
     for (int i = 0; i < COUNT_OF(constants); i++) put(t, "#define %s %d\n", constants[i].name, constants[i].value);
     put(t, "#define POINTERS");
     for (int32_t i = 0; i < pointer_count; i++) put(t, " GLOBAL char *p%d,", i);
     put(t, "\n#define POINTER_NAMES");
     for (int32_t i = 0; i < pointer_count; i++) put(t, " p%d,", i);
-    put(t, "\n%stypedef %s idx;\n%s%s%s", q->driver->dialect, l->wide ? "i64" : "i32", text_of_numerics, text_of_geometry, text_of_access);
+    put(t, "\n%stypedef %s idx;\n%s%s%s", q->driver->dialect, l->wide ? "i64" : "i32", text_of_numerics,
+        text_of_geometry, text_of_access);
 }
 
 void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layout *l) {
-    static const char *const skeletons[] = {[SKELETON_FLAT] = text_of_flat, [SKELETON_TILED] = text_of_tiled,
-                                            [SKELETON_ROWS] = text_of_rows, [SKELETON_COLUMNS] = text_of_columns};
+    static const char *const skeletons[] = {[SKELETON_FLAT] = text_of_flat,
+                                            [SKELETON_TILED] = text_of_tiled,
+                                            [SKELETON_ROWS] = text_of_rows,
+                                            [SKELETON_COLUMNS] = text_of_columns};
     const writer w = {t, k, l, k->program, k->program->instrs};
     write_prelude(t, q, l, k->pointer_count, k->word_count);
     put(t, "#define STAGES %d\n#define MULTIPASS %d\n", k->stage_count, k->multipass);
@@ -305,5 +339,6 @@ void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layou
     write_partial(&w);
     write_merge(&w);
     write_functions(&w);
-    put(t, "%s%s%s", k->program->reduces ? text_of_reduce : "", l->skeleton <= SKELETON_TILED ? text_of_sweep : "", skeletons[l->skeleton]);
+    put(t, "%s%s%s", k->program->reduces ? text_of_reduce : "", l->skeleton <= SKELETON_TILED ? text_of_sweep : "",
+        skeletons[l->skeleton]);
 }

@@ -5,15 +5,26 @@
 
 /* CLBlast's kernels index with an int. */
 static bool fits_int(const mat_operand *x, int64_t step, int64_t batch) {
-    return !x->dtype || x->offset / type_size(x->dtype) + x->rows * x->row_stride + x->cols * x->col_stride + (batch - 1) * step < INT32_MAX;
+    return !x->dtype ||
+           x->offset / type_size(x->dtype) + x->rows * x->row_stride + x->cols * x->col_stride + (batch - 1) * step <
+               INT32_MAX;
 }
 
 /* CLBlast compiles a routine when it first runs, so preparing one runs it on a single element. */
 static mat_status warm_up(opencl_queue *q, const vendor_blas *vendor, const mat_routine *routine) {
     uint32_t bit = 1U << ((routine->batch > 1 ? 0 : routine->kind) * 2 + (routine->c.dtype == MAT_F64));
     if (q->warm_routines & bit) return MAT_OK;
-    mat_routine trial = {.kind = routine->kind, .batch = smaller(routine->batch, 2), .alpha = 1, .m = 1, .n = 1, .k = 1,
-                         .lda = 1, .ldb = 1, .ldc = 1, .c = {.offset = 64, .dtype = routine->c.dtype}, .c_step = 1};
+    mat_routine trial = {.kind = routine->kind,
+                         .batch = smaller(routine->batch, 2),
+                         .alpha = 1,
+                         .m = 1,
+                         .n = 1,
+                         .k = 1,
+                         .lda = 1,
+                         .ldb = 1,
+                         .ldc = 1,
+                         .c = {.offset = 64, .dtype = routine->c.dtype},
+                         .c_step = 1};
     TRY(opencl_driver.scratch(&trial.a.memory, &q->gpu, 256));
     trial.b.memory = trial.c.memory = trial.a.memory;
     TRY(opencl_status(vendor->run(q->commands, &trial, NULL), "CLBlast"));
@@ -27,7 +38,8 @@ mat_status opencl_routine(void *queue, const mat_routine *routine) {
     if (!is_blas_routine(routine)) return gpu_routine(&q->gpu, routine);
     mat_dtype dtype = routine->a.dtype;
     if ((dtype != MAT_F32 && !(dtype == MAT_F64 && q->gpu.limits.has_f64)) || routine->has_bias ||
-        !fits_int(&routine->a, routine->a_step, routine->batch) || !fits_int(&routine->b, routine->b_step, routine->batch) ||
+        !fits_int(&routine->a, routine->a_step, routine->batch) ||
+        !fits_int(&routine->b, routine->b_step, routine->batch) ||
         !fits_int(&routine->c, routine->c_step, routine->batch))
         return MAT_ERR_UNSUPPORTED;
 

@@ -18,7 +18,8 @@ mat_status opencl_status(cl_int code, const char *what) {
     case CL_MEM_OBJECT_ALLOCATION_FAILURE:
     case CL_OUT_OF_HOST_MEMORY:
     case CL_INVALID_BUFFER_SIZE: return fail(MAT_ERR_MEMORY, "opencl: out of memory in %s (error %d)", what, code);
-    case CL_OUT_OF_RESOURCES: return fail(MAT_ERR_BACKEND, "opencl: %s ran out of resources, or earlier work has faulted", what);
+    case CL_OUT_OF_RESOURCES:
+        return fail(MAT_ERR_BACKEND, "opencl: %s ran out of resources, or earlier work has faulted", what);
     default: return fail(MAT_ERR_BACKEND, "opencl: %s failed with error %d", what, code);
     }
 }

@@ -11,7 +11,9 @@ typedef struct {
 static cl_program from_cache(const opencl_queue *q, const cache_key *key) {
     size_t size;
     unsigned char *binary = cache_load(&size, key);
-    cl_program program = binary ? clCreateProgramWithBinary(q->context, 1, &q->id, &size, (const unsigned char **)&binary, NULL, NULL) : NULL;
+    cl_program program =
+        binary ? clCreateProgramWithBinary(q->context, 1, &q->id, &size, (const unsigned char **)&binary, NULL, NULL)
+               : NULL;
     host->free(NULL, binary);
     if (!program || clBuildProgram(program, 1, &q->id, q->options, NULL, NULL) == CL_SUCCESS) return program;
     clReleaseProgram(program);
@@ -22,7 +24,8 @@ static void to_cache(cl_program program, const cache_key *key) {
     size_t size = 0;
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
     unsigned char *binary = size ? host->alloc(NULL, size) : NULL;
-    if (binary && clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS) cache_store(key, binary, size);
+    if (binary && clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
+        cache_store(key, binary, size);
     host->free(NULL, binary);
 }
 
@@ -74,7 +77,8 @@ static mat_status compile(void **out, gpu_queue *queue, const char *source) {
 static mat_status launch(gpu_queue *queue, void *loaded, gpu_entry entry, const gpu_call *call) {
     const opencl_queue *q = (opencl_queue *)queue;
     cl_kernel kernel = ((module *)loaded)->entries[entry];
-    for (int32_t i = 0; i < call->pointer_count; i++) TRY(CL(clSetKernelArg, kernel, (cl_uint)i, sizeof(cl_mem), &call->pointers[i]));
+    for (int32_t i = 0; i < call->pointer_count; i++)
+        TRY(CL(clSetKernelArg, kernel, (cl_uint)i, sizeof(cl_mem), &call->pointers[i]));
     TRY(CL(clSetKernelArg, kernel, (cl_uint)call->pointer_count, call->bytes, &call->values));
     size_t local = (size_t)call->threads, global = local * (size_t)call->blocks;
     return CL(clEnqueueNDRangeKernel, q->commands, kernel, 1, NULL, &global, &local, 0, NULL, NULL);

@@ -19,7 +19,8 @@ static mat_stats stats_of(const mat_device *device) {
 }
 
 /* Applies `text` to a rows x cols matrix `x` and a second one `y`, which may be stored transposed. */
-static mat_status apply(mat_device *device, const char *text, mat_dtype dtype, int64_t rows, int64_t cols, bool transposed) {
+static mat_status apply(mat_device *device, const char *text, mat_dtype dtype, int64_t rows, int64_t cols,
+                        bool transposed) {
     mat_fn *fn;
     mat_matrix *x, *stored, *y, *results[MAT_MAX_OUTPUTS] = {0};
     OK(mat_fn_parse(&fn, text));
@@ -35,15 +36,20 @@ static mat_status apply(mat_device *device, const char *text, mat_dtype dtype, i
     return status;
 }
 
-#define ARITHMETIC "x, y -> x + y - x * y, x // y % y ** x, sign(-abs(x)), minimum(x, maximum(y, 1)), (x < y) | (x <= 2) ^ (x == y) & ~(x != 3), "
+#define ARITHMETIC                                                                                                     \
+    "x, y -> x + y - x * y, x // y % y ** x, sign(-abs(x)), minimum(x, maximum(y, 1)), (x < y) | (x <= 2) ^ (x == y) " \
+    "& ~(x != 3), "
 
 Test(generator, compiles_every_primitive_and_cast) {
     mat_device *device = open_offline("offline");
     for (mat_dtype dtype = MAT_I8; dtype <= MAT_F64; dtype++) {
-        const char *text = dtype < MAT_F16 ? ARITHMETIC "~(x << y >> 1) & y | x ^ 5, f16(x), bf16(x), f64(x)"
-            : ARITHMETIC "exp(x) + expm1(x) + log(x) + log1p(x) + log2(x) + sin(x) + cos(x) + tan(x) + arcsin(x) + arccos(x) +"
-              "arctan(x) + arctan2(x, y) + sinh(x) + cosh(x) + tanh(x) + erf(x) + sqrt(x) / floor(x) + ceil(x) + round(x),"
-              "i8(x), u32(x), i64(x), u64(x), bool(x), f16(x), bf16(x), where(x, row(x), col(x))";
+        const char *text =
+            dtype < MAT_F16 ? ARITHMETIC "~(x << y >> 1) & y | x ^ 5, f16(x), bf16(x), f64(x)"
+                            : ARITHMETIC
+                "exp(x) + expm1(x) + log(x) + log1p(x) + log2(x) + sin(x) + cos(x) + tan(x) + arcsin(x) + arccos(x) +"
+                "arctan(x) + arctan2(x, y) + sinh(x) + cosh(x) + tanh(x) + erf(x) + sqrt(x) / floor(x) + ceil(x) + "
+                "round(x),"
+                "i8(x), u32(x), i64(x), u64(x), bool(x), f16(x), bf16(x), where(x, row(x), col(x))";
         OK(apply(device, text, dtype, 3, 5, false));
     }
     cr_assert_eq(stats_of(device).launches, MAT_F64 - MAT_I8 + 1);

@@ -10,8 +10,12 @@ typedef struct {
 #define ARGUMENTS POINTER_NAMES scratch, fault, a
 
 #define UNROLL _Pragma("unroll")
-#define EACH_PACK(u) UNROLL for (int u = 0; u < U; u++)
-#define EACH_LANE(i, count) UNROLL for (int i = 0; i < (count); i++)
+#define EACH_PACK(u) \
+    UNROLL           \
+    for (int u = 0; u < U; u++)
+#define EACH_LANE(i, count) \
+    UNROLL                  \
+    for (int i = 0; i < (count); i++)
 
 #define WORD(k) ((idx)a.words[k])
 #define BASE(T, pointer, k) ((GLOBAL T *)(pointer + a.words[k]))
@@ -26,14 +30,14 @@ INLINE idx quotient(idx n, idx d, divisor by) {
     return sizeof(idx) == 4 ? (idx)((MULTIPLY_HIGH32((u32)n, by.multiplier) + (u32)n) >> by.shift) : n / d;
 }
 
-#define FROM_BITS(T, target, word)  \
-    {                               \
-        union {                     \
-            u64 bits;               \
-            T value;                \
-        } pun;                      \
-        pun.bits = (u64)(word);     \
-        target = pun.value;         \
+#define FROM_BITS(T, target, word) \
+    {                              \
+        union {                    \
+            u64 bits;              \
+            T value;               \
+        } pun;                     \
+        pun.bits = (u64)(word);    \
+        target = pun.value;        \
     }
 
 /* Several elements, moved as the one word that is as large as they are. */
@@ -42,10 +46,10 @@ typedef u16 word2;
 typedef u32 word4;
 typedef uint2 word8;
 typedef uint4 word16;
-#define PACK(T, Word)                       \
-    union {                                 \
-        Word word;                          \
-        T lanes[sizeof(Word) / sizeof(T)];  \
+#define PACK(T, Word)                      \
+    union {                                \
+        Word word;                         \
+        T lanes[sizeof(Word) / sizeof(T)]; \
     }
 
 typedef struct {
@@ -59,7 +63,7 @@ typedef struct {
 
 /* If WRAPS, a pack can run on into the next rows. */
 INLINE void place_at(place *at, idx row, idx col, idx cols) {
-    EACH_LANE(i, V) {
+    EACH_LANE (i, V) {
         at->row[i] = row;
         at->col[i] = col++;
         if (WRAPS && col == cols) {
@@ -70,36 +74,41 @@ INLINE void place_at(place *at, idx row, idx col, idx cols) {
 }
 
 /* The generated `load` and `store` use these, for `lanes` of V or 1. */
-#define LOAD_PACK(T, Word, value, address)                        \
-    if (lanes == V) {                                             \
-        PACK(T, Word) pack;                                       \
-        pack.word = *(GLOBAL const Word *)(address);              \
-        EACH_LANE(i, V) e[i].value = pack.lanes[i];               \
-    } else {                                                      \
-        e->value = *(address);                                    \
+#define LOAD_PACK(T, Word, value, address)           \
+    if (lanes == V) {                                \
+        PACK(T, Word) pack;                          \
+        pack.word = *(GLOBAL const Word *)(address); \
+        EACH_LANE (i, V) e[i].value = pack.lanes[i]; \
+    } else {                                         \
+        e->value = *(address);                       \
     }
 
-#define STORE_PACK(T, Word, value, address)                       \
-    if (lanes == V) {                                             \
-        PACK(T, Word) pack;                                       \
-        EACH_LANE(i, V) pack.lanes[i] = e[i].value;               \
-        *(GLOBAL Word *)(address) = pack.word;                    \
-    } else {                                                      \
-        *(address) = e->value;                                    \
+#define STORE_PACK(T, Word, value, address)          \
+    if (lanes == V) {                                \
+        PACK(T, Word) pack;                          \
+        EACH_LANE (i, V) pack.lanes[i] = e[i].value; \
+        *(GLOBAL Word *)(address) = pack.word;       \
+    } else {                                         \
+        *(address) = e->value;                       \
     }
 
 #define AT_LANE(i, base, row_stride, col_stride) (base)[at->row[i] * (row_stride) + at->col[i] * (col_stride)]
-#define EACH_GIVEN(i) EACH_LANE(i, V) if (i < lanes)
+#define EACH_GIVEN(i) \
+    EACH_LANE (i, V)  \
+        if (i < lanes)
 
-#define GATHER(T, base, k, row, col) \
-    ((u64)(row) < (u64)a.words[k + 3] && (u64)(col) < (u64)a.words[k + 4] ? (base)[(row)*a.words[k + 1] + (col)*a.words[k + 2]] : (T)0)
+#define GATHER(T, base, k, row, col)                                      \
+    ((u64)(row) < (u64)a.words[k + 3] && (u64)(col) < (u64)a.words[k + 4] \
+         ? (base)[(row)*a.words[k + 1] + (col)*a.words[k + 2]]            \
+         : (T)0)
 
 /* A tile holds a transposed operand column by column. One spare word after every V columns, and another after each
  * long one, keeps the threads of a warp in different banks, both as it is filled and as it is read. */
 #define SPARE(T) (sizeof(T) < 4 ? 4 / (i32)sizeof(T) : 1)
-#define IN_TILE(T, tiles, number, row, col)                                                                     \
-    ((LOCAL T *)((tiles) + (number)*TILE_BYTES))[(i32)(col) * ((i32)TILE_ROWS + (V > 1 && TILE_ROWS >= 32) * SPARE(T)) + \
-                                                 (i32)((u32)(col) / V) * SPARE(T) + (i32)(row)]
+#define IN_TILE(T, tiles, number, row, col)                                                                    \
+    ((LOCAL T *)((tiles) +                                                                                     \
+                 (number)*TILE_BYTES))[(i32)(col) * ((i32)TILE_ROWS + (V > 1 && TILE_ROWS >= 32) * SPARE(T)) + \
+                                       (i32)((u32)(col) / V) * SPARE(T) + (i32)(row)]
 
 /* Part of the domain, whose elements are numbered as if its rows were `pitch` long. */
 typedef struct {
@@ -108,44 +117,46 @@ typedef struct {
 } area;
 
 /* Fills a tile from an operand whose rows are adjacent, in packs of STAGE_V that run down its columns. */
-#define STAGE(T, Word, number, base, stride)                                                                  \
-    {                                                                                                         \
-        GLOBAL const T *corner = (base) + t.top + t.left * (stride);                                          \
-        const i32 count = (i32)(t.width * TILE_ROWS), height = (i32)TILE_ROWS;                                \
-        for (i32 first = THREAD * STAGE_V; first + STAGE_V <= count; first += THREADS * STAGE_V * STAGE_U) {  \
-            PACK(T, Word) packs[STAGE_U];                                                                     \
-            i32 rows[STAGE_U], cols[STAGE_U];                                                                 \
-            EACH_LANE(u, STAGE_U) {                                                                           \
-                i32 n = first + u * THREADS * STAGE_V;                                                        \
-                cols[u] = (i32)quotient(n, height, a.g.by_tile_rows);                                         \
-                rows[u] = n - cols[u] * height;                                                               \
-                if (n + STAGE_V > count || rows[u] >= t.height) rows[u] = cols[u] = 0;                        \
-                packs[u].word = *(GLOBAL const Word *)(corner + rows[u] + cols[u] * (stride));                \
-            }                                                                                                 \
-            EACH_LANE(u, STAGE_U) EACH_LANE(i, STAGE_V) {                                                     \
-                IN_TILE(T, t.tiles, number, rows[u], cols[u]) = packs[u].lanes[i];                            \
-                if (++rows[u] == height && STAGE_WRAPS) {                                                     \
-                    rows[u] = 0;                                                                              \
-                    cols[u]++;                                                                                \
-                }                                                                                             \
-            }                                                                                                 \
-        }                                                                                                     \
-        i32 rest = count - 1 - THREAD;                                                                        \
-        if (STAGE_WRAPS && THREAD < count % STAGE_V) IN_TILE(T, t.tiles, number, rest % height, rest / height) = corner[rest]; \
+#define STAGE(T, Word, number, base, stride)                                                                 \
+    {                                                                                                        \
+        GLOBAL const T *corner = (base) + t.top + t.left * (stride);                                         \
+        const i32 count = (i32)(t.width * TILE_ROWS), height = (i32)TILE_ROWS;                               \
+        for (i32 first = THREAD * STAGE_V; first + STAGE_V <= count; first += THREADS * STAGE_V * STAGE_U) { \
+            PACK(T, Word) packs[STAGE_U];                                                                    \
+            i32 rows[STAGE_U], cols[STAGE_U];                                                                \
+            EACH_LANE (u, STAGE_U) {                                                                         \
+                i32 n = first + u * THREADS * STAGE_V;                                                       \
+                cols[u] = (i32)quotient(n, height, a.g.by_tile_rows);                                        \
+                rows[u] = n - cols[u] * height;                                                              \
+                if (n + STAGE_V > count || rows[u] >= t.height) rows[u] = cols[u] = 0;                       \
+                packs[u].word = *(GLOBAL const Word *)(corner + rows[u] + cols[u] * (stride));               \
+            }                                                                                                \
+            EACH_LANE (u, STAGE_U)                                                                           \
+                EACH_LANE (i, STAGE_V) {                                                                     \
+                    IN_TILE(T, t.tiles, number, rows[u], cols[u]) = packs[u].lanes[i];                       \
+                    if (++rows[u] == height && STAGE_WRAPS) {                                                \
+                        rows[u] = 0;                                                                         \
+                        cols[u]++;                                                                           \
+                    }                                                                                        \
+                }                                                                                            \
+        }                                                                                                    \
+        i32 rest = count - 1 - THREAD;                                                                       \
+        if (STAGE_WRAPS && THREAD < count % STAGE_V)                                                         \
+            IN_TILE(T, t.tiles, number, rest % height, rest / height) = corner[rest];                        \
     }
 
 /* Takes `field` from the thread whose number differs by the bits of `distance`. It is PTX, which NVIDIA's OpenCL
  * compiler also takes. */
-#define EXCHANGE(T, field)                                                                                       \
-    {                                                                                                            \
-        union {                                                                                                  \
-            u32 words[2];                                                                                        \
-            T value;                                                                                             \
-        } pun = {{0, 0}};                                                                                        \
-        pun.value = p.field;                                                                                     \
-        EACH_LANE(i, sizeof(T) > 4 ? 2 : 1)                                                                      \
-        asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(pun.words[i]) : "r"(distance) : "memory");  \
-        p.field = pun.value;                                                                                     \
+#define EXCHANGE(T, field)                                                                                          \
+    {                                                                                                               \
+        union {                                                                                                     \
+            u32 words[2];                                                                                           \
+            T value;                                                                                                \
+        } pun = {{0, 0}};                                                                                           \
+        pun.value = p.field;                                                                                        \
+        EACH_LANE (i, sizeof(T) > 4 ? 2 : 1)                                                                        \
+            asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(pun.words[i]) : "r"(distance) : "memory"); \
+        p.field = pun.value;                                                                                        \
     }
 
 /* The generator goes on to define, for one program:

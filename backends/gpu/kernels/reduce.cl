@@ -43,14 +43,16 @@ INLINE partial join_spaced(int stage, partial p, LOCAL partial *shared, i32 rank
 #define WARP 32
 #define GROUP_ROOM (THREADS / WARP)
 INLINE partial join_group(int stage, partial p, LOCAL partial *shared) {
-    UNROLL for (i32 distance = (GROUP < WARP ? GROUP : WARP) / 2; distance; distance /= 2)
+    UNROLL
+    for (i32 distance = (GROUP < WARP ? GROUP : WARP) / 2; distance; distance /= 2)
         p = merge(stage, p, exchange(stage, p, distance));
 #if GROUP > WARP
     if (stage) BARRIER();
     if (THREAD % WARP == 0) shared[THREAD / WARP] = p;
     BARRIER();
     p = shared[THREAD / GROUP * (GROUP / WARP) + THREAD % (GROUP / WARP)];
-    UNROLL for (i32 distance = GROUP / WARP / 2; distance; distance /= 2) p = merge(stage, p, exchange(stage, p, distance));
+    UNROLL
+    for (i32 distance = GROUP / WARP / 2; distance; distance /= 2) p = merge(stage, p, exchange(stage, p, distance));
 #endif
     return p;
 }
@@ -77,8 +79,8 @@ KERNEL void finish(PARAMETERS) {
     const i32 across = (i32)a.g.finish_lines, down = THREADS / across, rank = THREAD / across;
     const idx index = BLOCK * across + THREAD % across, safe = least(index, (idx)a.g.lines - 1);
     partial p = identity();
-    _Pragma("unroll 8") for (i32 part = rank; part < (i32)a.g.parts; part += down)
-        p = merge(0, p, ((GLOBAL const partial *)scratch)[part * a.g.lines + safe]);
+    _Pragma("unroll 8") for (i32 part = rank; part < (i32)a.g.parts; part += down) p =
+        merge(0, p, ((GLOBAL const partial *)scratch)[part * a.g.lines + safe]);
     p = join_spaced(0, p, shared, rank, down, across);
     if (rank || index != safe) return;
     line l;

@@ -5,15 +5,15 @@
 INLINE partial pass(int stage, element e[U][V], const line *l, idx row, idx first, bool writes, PARAMETERS) {
     const int from = RESIDENT ? stage : 0;
     place at[U];
-    EACH_PACK(u) {
+    EACH_PACK (u) {
         place_at(&at[u], row, least(first + u * GROUP * V, COLS - V), COLS);
         load(from, stage, e[u], &at[u], V, ARGUMENTS);
     }
     partial p = identity();
-    EACH_PACK(u) {
-        EACH_LANE(i, V) compute(from, stage, &e[u][i], l, row, at[u].col[i], ARGUMENTS);
+    EACH_PACK (u) {
+        EACH_LANE (i, V) compute(from, stage, &e[u][i], l, row, at[u].col[i], ARGUMENTS);
         if (first + u * GROUP * V >= COLS) continue;
-        EACH_LANE(i, V) p = merge(stage, p, contribution(stage, &e[u][i], at[u].col[i]));
+        EACH_LANE (i, V) p = merge(stage, p, contribution(stage, &e[u][i], at[u].col[i]));
         if (writes) store(e[u], &at[u], V, ARGUMENTS);
     }
     return p;
@@ -28,7 +28,7 @@ KERNEL void run(PARAMETERS) {
     element e[U][V];
     line l;
     partial p = identity();
-    EACH_LANE(stage, passes) {
+    EACH_LANE (stage, passes) {
         const bool writes = stage == passes - 1 && row == wanted;
         compute_line(stage, &l, p, row, ARGUMENTS);
 #if RESIDENT

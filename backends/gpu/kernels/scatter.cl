@@ -3,7 +3,8 @@
 KERNEL void run(PARAMETERS) {
     SHARED i64 indices[THREADS];
     const idx col = BLOCK % a.g.tiles_across * TILE_COLS + THREAD % TILE_COLS;
-    const u32 owner = (u32)(BLOCK / a.g.tiles_across * TILE_ROWS + THREAD / TILE_COLS), owners = (u32)(a.g.parts * TILE_ROWS);
+    const u32 owner = (u32)(BLOCK / a.g.tiles_across * TILE_ROWS + THREAD / TILE_COLS),
+              owners = (u32)(a.g.parts * TILE_ROWS);
     for (idx first = 0; first < ROWS_OF(0); first += THREADS) {
         const i32 count = (i32)least(THREADS, ROWS_OF(0) - first);
         if (THREAD < count) indices[THREAD] = ELEMENT(i64, p1, 1, first + THREAD, 0);

@@ -26,14 +26,16 @@ INLINE partial sweep(area t, idx first, const line *l, PARAMETERS) {
     element e[U][V];
     place at[U];
     bool inside[U];
-    EACH_PACK(u) {
+    EACH_PACK (u) {
         idx n = first + u * THREADS * V;
-        inside[u] = n + V <= t.height * t.pitch && (!TILES || n - quotient(n, t.pitch, a.g.by_tile_cols) * t.pitch < t.width);
+        inside[u] =
+            n + V <= t.height * t.pitch && (!TILES || n - quotient(n, t.pitch, a.g.by_tile_cols) * t.pitch < t.width);
         locate(&at[u], t, inside[u] ? n : 0, a);
         load(0, 0, e[u], &at[u], V, ARGUMENTS);
     }
     partial p = identity();
-    EACH_PACK(u) if (inside[u]) p = finish_pack(e[u], &at[u], V, l, p, ARGUMENTS);
+    EACH_PACK (u)
+        if (inside[u]) p = finish_pack(e[u], &at[u], V, l, p, ARGUMENTS);
     return p;
 }
 

@@ -3,11 +3,13 @@ KERNEL void run(PARAMETERS) {
     SHARED word16 tiles[TILES * TILE_BYTES / 16];
     const idx down = BLOCK / (idx)a.g.tiles_across;
     const idx top = down * TILE_ROWS, left = (BLOCK - down * (idx)a.g.tiles_across) * TILE_COLS;
-    const area t = {top, left, least(TILE_ROWS, ROWS - top), least(TILE_COLS, COLS - left), TILE_COLS, (LOCAL char *)tiles};
+    const area t = {
+        top, left, least(TILE_ROWS, ROWS - top), least(TILE_COLS, COLS - left), TILE_COLS, (LOCAL char *)tiles};
     stage_tiles(t, ARGUMENTS);
     BARRIER();
     line l;
     compute_line(0, &l, identity(), 0, ARGUMENTS);
-    for (idx first = THREAD * V; first + V <= t.height * t.pitch; first += U * THREADS * V) sweep(t, first, &l, ARGUMENTS);
+    for (idx first = THREAD * V; first + V <= t.height * t.pitch; first += U * THREADS * V)
+        sweep(t, first, &l, ARGUMENTS);
     if (WRAPS) sweep_rest(t, &l, ARGUMENTS);
 }
