@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TESTED_WITH_THE_PACKAGE = "python.md"
-BLOCK = re.compile(r"^```(?P<language>\S*)\n(?P<code>.*?)^```\n(?:\s*^```text\n(?P<output>.*?)^```$)?", re.M | re.S)
+BLOCK = re.compile(r"(?ms)^```(?P<language>\S*)\n(?P<code>.*?)^```\n(?:\s*^```text\n(?P<output>.*?)^```$)?")
 AROUND_FRAGMENTS = """\
 #include <mat/mat.h>
 #include <math.h>
