@@ -33,10 +33,10 @@ MAT_API mat_device *mat_device_retain(mat_device *device);
 /** Drops a reference. The device closes when its matrices and graphs are gone too. */
 MAT_API void mat_device_release(mat_device *device);
 
-/** The name that opens this device, such as "cuda" or "cuda:1" ("arena" for an arena), or "" for NULL. */
+/** The name that opens it, such as "cuda:1" ("arena" for an arena), valid while `device` lives; or "" for NULL. */
 MAT_API const char *mat_device_name(const mat_device *device);
 
-/** The hardware in words, or "" for NULL. */
+/** The hardware in words, valid while `device` lives; or "" for NULL. */
 MAT_API const char *mat_device_description(const mat_device *device);
 
 /**

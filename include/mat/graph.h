@@ -32,7 +32,7 @@ MAT_API mat_status mat_graph_end(mat_graph **out, mat_device *device);
 MAT_API mat_status mat_graph_end_outputs(mat_graph **out, mat_device *device, const mat_matrix *const *outputs,
                                          int32_t count);
 
-/** Ends the recording and drops it. Nothing that it recorded will run. */
+/** Ends the recording and drops it. Nothing that it recorded will run, and its new results hold zeros. */
 MAT_API mat_status mat_graph_abandon(mat_device *device);
 
 /**
@@ -42,7 +42,10 @@ MAT_API mat_status mat_graph_abandon(mat_device *device);
  */
 MAT_API mat_status mat_graph_launch(mat_graph *graph);
 
-/** Releases the graph, its temporaries and its hold on the recorded matrices. */
+/** Adds a reference to `graph` and returns it. */
+MAT_API mat_graph *mat_graph_retain(mat_graph *graph);
+
+/** Drops a reference. The last one frees the graph's temporaries and ends its hold on the recorded matrices. */
 MAT_API void mat_graph_release(mat_graph *graph);
 
 /** A graph as it was recorded, and as it is launched. */

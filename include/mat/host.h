@@ -1,5 +1,8 @@
 /**
  * The caller's own code among a device's work: on the host, or on the native stream.
+ *
+ * A callback runs on the thread that makes the call or launches the graph. Its payload is destroyed before the call
+ * returns or, if it was recorded, with the graph.
  */
 #ifndef MAT_HOST_H
 #define MAT_HOST_H

@@ -62,11 +62,15 @@ MAT_API mat_status mat_to(mat_matrix **out, const mat_matrix *x, mat_device *dev
  * Queues a copy between a CPU matrix and a device matrix of one shape and type, in either direction, with any
  * strides on either side. It is recorded if the device is recording, and each launch then reads `src` anew.
  *
- * libmat's later calls on the CPU matrix wait for the copy. Synchronize before touching its memory directly.
+ * Either matrix may be released or passed to libmat at once: later calls on the CPU matrix wait for the copy.
+ * Synchronize before touching its memory directly.
  */
 MAT_API mat_status mat_transfer(mat_matrix *dst, const mat_matrix *src);
 
-/** Constructs an uninitialised CPU matrix in page-locked memory, which `device` transfers fastest. */
+/**
+ * Constructs an uninitialised CPU matrix in page-locked memory, which `device` transfers fastest. It is on `device` if
+ * that is a CPU or an arena, and else on a CPU device that `device` keeps for itself.
+ */
 MAT_API mat_status mat_pinned(mat_matrix **out, mat_device *device, mat_dtype dtype, int64_t rows, int64_t cols);
 
 enum { MAT_WRAP_READ_ONLY = 1 /**< The matrix and its views refuse to be outputs. */ };
@@ -76,7 +80,7 @@ enum { MAT_WRAP_READ_ONLY = 1 /**< The matrix and its views refuse to be outputs
  *
  * Element (0, 0) is `offset` bytes into `memory`: a host pointer, a CUDA device pointer, or a `cl_mem` of the
  * device's context. It is aligned to the element's size. `destroy` runs once the last view is gone and the work
- * queued on the memory has finished.
+ * queued on the memory has finished. Unknown `flags` are refused.
  */
 MAT_API mat_status mat_wrap(mat_matrix **out, mat_device *device, mat_dtype dtype, int64_t rows, int64_t cols,
                             int64_t row_stride, int64_t col_stride, void *memory, int64_t offset, uint32_t flags,

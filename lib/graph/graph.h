@@ -35,6 +35,7 @@ typedef struct {
 } segment;
 
 struct mat_graph {
+    atomic_int refs;
     mat_device *device;
     node **nodes; /* With NULL for those that optimising has removed, until they are closed up. */
     int32_t node_count, node_capacity;

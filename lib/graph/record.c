@@ -81,7 +81,8 @@ mat_status mat_graph_begin(mat_device *device) {
         device->recording ? fail(MAT_ERR_STATE, "%s is recording already", device->name) : device_check_usable(device);
     mat_graph *g = status == MAT_OK ? heap_alloc(device, sizeof *g) : NULL;
     if (g) {
-        *g = (mat_graph){.device = mat_device_retain(device), .launching = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
+        *g = (mat_graph){
+            .refs = 1, .device = mat_device_retain(device), .launching = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
         device->recording = g;
     } else if (status == MAT_OK) {
         status = MAT_ERR_MEMORY;
@@ -160,8 +161,13 @@ mat_status mat_graph_end_outputs(mat_graph **out, mat_device *device, const mat_
 
 mat_status mat_graph_abandon(mat_device *device) { return end(CALLER, NULL, device, NULL, 0, false, true); }
 
+mat_graph *mat_graph_retain(mat_graph *graph) {
+    if (graph) ref_take(&graph->refs);
+    return graph;
+}
+
 void mat_graph_release(mat_graph *graph) {
-    if (!graph) return;
+    if (!graph || !ref_drop(&graph->refs)) return;
     mat_device *device = graph->device;
     device_lock(device);
     for (int32_t i = 0; i < graph->segment_count; i++)
