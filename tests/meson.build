@@ -1,3 +1,4 @@
+subdir('support')
 subdir('conformance')
 subdir('files')
 subdir('netlib')

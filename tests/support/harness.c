@@ -1,0 +1,213 @@
+#include "support/harness.h"
+
+#include <criterion/options.h>
+#include <stdarg.h>
+
+enum { ARENA_BYTES = 256 << 20, MOST_KEPT = 8192, EXIT_SKIPPED = 77 };
+
+mat_device *device;
+
+typedef enum { MATRIX, FUNCTION, GRAPH, DEVICE, MEMORY } kind;
+
+static struct {
+    kind kind;
+    void *pointer;
+} kept[MOST_KEPT];
+static int count;
+static char traced[256];
+static uint64_t random_state;
+
+const char *target(void) {
+    const char *name = getenv("MAT_TEST_TARGET");
+    return name ? name : "cpu";
+}
+
+bool target_is(const char *name) {
+    size_t length = strcspn(target(), ":");
+    return strlen(name) == length && !strncmp(target(), name, length);
+}
+
+bool target_is_host(void) { return target_is("cpu") || target_is("arena"); }
+static bool target_compiles(void) { return target_is("cuda") || target_is("opencl"); }
+bool target_has_kernels(void) { return target_is_host() || target_compiles(); }
+
+bool thorough(void) {
+    const char *asked = getenv("MAT_TEST_THOROUGH");
+    return !target_compiles() || (asked && *asked == '1');
+}
+
+static void *hold(kind what, void *pointer) {
+    CHECK(count < MOST_KEPT);
+    kept[count].kind = what;
+    kept[count++].pointer = pointer;
+    return pointer;
+}
+
+mat_matrix *keep(mat_matrix *x) { return hold(MATRIX, x); }
+mat_fn *keep_fn(mat_fn *fn) { return hold(FUNCTION, fn); }
+mat_graph *keep_graph(mat_graph *graph) { return hold(GRAPH, graph); }
+mat_device *keep_device(mat_device *d) { return hold(DEVICE, d); }
+int kept_count(void) { return count; }
+
+void *keep_zeros(size_t bytes) {
+    void *memory = hold(MEMORY, calloc(1, bytes ? bytes : 1));
+    CHECK(memory != NULL);
+    return memory;
+}
+
+mat_matrix *drop_since(int mark, mat_matrix *spared) {
+    mat_retain(spared);
+    while (count > mark) {
+        void *pointer = kept[--count].pointer;
+        kept[count].pointer = NULL; /* Or LeakSanitizer would count it as reachable. */
+        switch (kept[count].kind) {
+        case MATRIX: mat_release(pointer); break;
+        case FUNCTION: mat_fn_release(pointer); break;
+        case GRAPH: mat_graph_release(pointer); break;
+        case DEVICE: mat_device_release(pointer); break;
+        case MEMORY: free(pointer); break;
+        }
+    }
+    return spared ? keep(spared) : NULL;
+}
+
+mat_device *open_twin(void) {
+    mat_device *twin = NULL;
+    if (target_is("arena"))
+        OK(mat_device_open_arena(&twin, hold(MEMORY, malloc(ARENA_BYTES)), ARENA_BYTES));
+    else
+        OK(mat_device_open(&twin, target()));
+    return keep_device(twin);
+}
+
+mat_device *open_cpu(void) {
+    mat_device *cpu = NULL;
+    OK(mat_device_open(&cpu, "cpu"));
+    return keep_device(cpu);
+}
+
+void allow_fallback(void) { OK(mat_device_set_option(device, MAT_OPTION_HOST_FALLBACK, 1)); }
+
+mat_stats stats_of(const mat_device *d) {
+    mat_stats stats = {.size = sizeof stats};
+    OK(mat_device_stats(&stats, d));
+    return stats;
+}
+
+__attribute__((weak)) int __lsan_do_recoverable_leak_check(void);
+
+/* Criterion does not count a leak that is found as its worker exits. The drivers' own are not libmat's. */
+void expect_no_leaks(void) {
+    if (__lsan_do_recoverable_leak_check && !target_compiles()) EQUAL(__lsan_do_recoverable_leak_check(), 0);
+}
+
+void run_test(void (*body)(void)) {
+    device = open_twin();
+    if (target_has_kernels()) OK(mat_device_set_option(device, MAT_OPTION_HOST_FALLBACK, 0));
+    int mark = kept_count();
+    body();
+    trace("after the test");
+    drop_since(mark, NULL);
+    OK(mat_device_synchronize(device));
+    EQUAL(stats_of(device).bytes_in_use, 0);
+    drop_since(0, NULL);
+    device = NULL;
+    expect_no_leaks();
+}
+
+void trace(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    vsnprintf(traced, sizeof traced, format, args);
+    va_end(args);
+}
+
+void fail_at(place at, const char *format, ...) {
+    char message[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    cr_assert_fail("%s:%d: %s [%s]", at.file, at.line, message, traced);
+    abort();
+}
+
+void check_status(place at, const char *call, mat_status status, mat_status wanted, const char *words) {
+    if (status != wanted)
+        fail_at(at, "%.300s gave %s and not %s: %s", call, mat_status_name(status), mat_status_name(wanted),
+                status == MAT_OK ? "" : mat_last_error());
+    if (!strstr(mat_last_error(), words)) fail_at(at, "the message \"%s\" lacks \"%s\"", mat_last_error(), words);
+}
+
+void check_equal(place at, const char *what, int64_t value, int64_t wanted) {
+    if (value != wanted) fail_at(at, "%.300s is %" PRId64 " and not %" PRId64, what, value, wanted);
+}
+
+mat_fn *parsed(const char *expression) {
+    mat_fn *fn = NULL;
+    OK(mat_fn_parse(&fn, expression));
+    return keep_fn(fn);
+}
+
+mat_fn *native(const char *signature, void (*function)(void)) {
+    mat_fn *fn = NULL;
+    OK(mat_fn_native(&fn, signature, function));
+    return keep_fn(fn);
+}
+
+mat_fn *block(const char *signature, mat_block_cb callback, uint32_t flags, void *payload) {
+    mat_fn *fn = NULL;
+    OK(mat_fn_block(&fn, signature, callback, flags, NULL, payload));
+    return keep_fn(fn);
+}
+
+mat_matrix *real(double value) { return NEW(mat_scalar_f64, value); }
+mat_matrix *integer(int64_t value) { return NEW(mat_scalar_i64, value); }
+
+mat_graph *end_recording(void) {
+    mat_graph *graph = NULL;
+    OK(mat_graph_end(&graph, device));
+    return keep_graph(graph);
+}
+
+void count_call(void *payload) { ++*(int *)payload; }
+
+void seed_random(uint64_t seed) { random_state = seed * 0x9e3779b97f4a7c15U; }
+
+int64_t random_below(int64_t bound) {
+    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
+    return (int64_t)(random_state >> 33) % bound;
+}
+
+static bool target_is_listed(void) {
+    const char *list = getenv("MAT_TEST_DEVICES");
+    if (!list) return true;
+    char all[256], one[64];
+    snprintf(all, sizeof all, ",%s,", list);
+    snprintf(one, sizeof one, ",%s,", target());
+    return strstr(all, one);
+}
+
+/* Why this machine cannot run the target, or NULL. A plugin of this project that does not open is a failure. */
+static const char *obstacle(void) {
+    if (!target_is_listed()) return "it is not in MAT_TEST_DEVICES";
+    mat_device *probe = NULL;
+    if (mat_device_open(&probe, target_compiles() ? target() : "cpu") != MAT_OK)
+        return target_compiles() ? mat_last_error() : NULL;
+    const char *isa = getenv("MAT_CPU_ISA");
+    bool lacks_isa = target_is_host() && isa && !strstr(mat_device_description(probe), isa);
+    mat_device_release(probe);
+    return lacks_isa ? "this machine lacks the instruction set in MAT_CPU_ISA" : NULL;
+}
+
+int main(int argc, char **argv) {
+    const char *reason = obstacle();
+    if (reason) {
+        printf("%s is skipped: %s\n", target(), reason);
+        return EXIT_SKIPPED;
+    }
+    struct criterion_test_set *tests = criterion_initialize();
+    bool passed = !criterion_handle_args(argc, argv, true) || criterion_run_all_tests(tests);
+    criterion_finalize(tests);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
