@@ -1,0 +1,67 @@
+"""Timing a case, and checking its result."""
+
+import functools
+import statistics
+import time
+from collections.abc import Callable
+
+import numpy as np
+from cases import Array, Case
+from peers import Peer
+
+BATCHES = 5
+BATCH_SECONDS = 0.02
+
+
+def microseconds(call: Callable[[], Array], wait: Callable[[Array], None]) -> float:
+    """The median over batches of the time of one call, after warming up."""
+
+    def batch(count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count - 1):
+            call()
+        wait(call())
+        return (time.perf_counter() - start) / count
+
+    batch(2)
+    count = max(1, round(BATCH_SECONDS / batch(2)))
+    return 1e6 * statistics.median(batch(count) for _ in range(BATCHES))
+
+
+@functools.lru_cache(maxsize=2)
+def noise(dtype: str) -> Array:
+    """More than 256 MiB of random values, from which operands are cut."""
+    count, random = (272 << 20) // np.dtype(dtype).itemsize, np.random.default_rng(0)
+    if dtype == "uint8":
+        return random.integers(0, 256, count, dtype=np.uint8)
+    return (2 * random.random(count, dtype=np.float32) - 1).astype(dtype, copy=False)
+
+
+def operands_of(case: Case) -> list[Array]:
+    values = noise(case.dtype)
+    return [values[4096 * i :][: rows * cols].reshape(rows, cols) for i, (rows, cols) in enumerate(case.shapes)]
+
+
+def check(case: Case, peer: Peer, result: Array, expected: Array) -> None:
+    """Compares a sample of some thousand rows and columns, which includes the last."""
+    got = peer.fetch(result)
+    sample = tuple(slice(None, None, -(side // 1000 | 1)) for side in expected.shape)
+    difference = np.linalg.norm(got[sample].astype(np.float64) - expected[sample])
+    if got.shape != expected.shape or not difference <= 1e-3 * np.linalg.norm(expected[sample].astype(np.float64)):
+        raise AssertionError(f"{peer.name} is wrong for {case}")
+
+
+def time_case(case: Case, peers: list[Peer], into: bool = False) -> tuple[list[float], list[float], int]:
+    """Each peer's time with a new output, with `into` also its time into an existing one, and the bytes moved."""
+    inputs = operands_of(case)
+    expected = case.operation.body(Peer.xp, None, *inputs)
+    fresh, reused = [], []
+    for peer in peers:
+        operands = [peer.place(array) for array in inputs]
+        call = peer.prepare(case.operation, operands, None)
+        result = call()
+        check(case, peer, result, expected)
+        fresh.append(microseconds(call, peer.wait))
+        if into:
+            reused.append(microseconds(peer.prepare(case.operation, operands, result), peer.wait))
+    return fresh, reused, sum(array.nbytes for array in [*inputs, expected])

@@ -1,0 +1,69 @@
+"""One step of gradient descent on a 784-256-10 network at batch 128."""
+
+from typing import Any
+
+import libmat as mat
+import numpy as np
+from cases import Array
+from measure import microseconds
+from peers import Libmat, Torch
+
+RATE = 0.01
+
+
+def problem() -> list[Array]:
+    """The batch, its labels, and the four parameters."""
+    random = np.random.default_rng(0)
+    x, *parameters = (
+        random.standard_normal(shape, dtype=np.float32) * scale
+        for shape, scale in [((128, 784), 1), ((784, 256), 0.03), ((1, 256), 0.1), ((256, 10), 0.06), ((1, 10), 0.1)]
+    )
+    return [x, random.integers(0, 10, (128, 1)), *parameters]
+
+
+def libmat_step(x: Array, labels: Array, w1: Array, b1: Array, w2: Array, b2: Array) -> None:
+    hidden = mat.relu(x @ w1 + b1)
+    d_logits = mat.cross_entropy_logits_grad(hidden @ w2 + b2, labels)
+    d_hidden = mat.relu_grad(hidden, d_logits @ w2.T)
+    w2 -= RATE * (hidden.T @ d_logits)
+    b2 -= RATE * d_logits.sum(axis=0)
+    w1 -= RATE * (x.T @ d_hidden)
+    b1 -= RATE * d_hidden.sum(axis=0)
+
+
+def time_libmat(peer: Libmat) -> tuple[dict[str, float], Array]:
+    """Its times, and the first weights after one step."""
+    arrays = [peer.place(array) for array in problem()]
+    with peer.device.record() as graph:
+        libmat_step(*arrays)
+    graph.launch()
+    weights = peer.fetch(arrays[2]).copy()
+    times = {"libmat, replayed": graph.launch, "libmat, eager": lambda: libmat_step(*arrays)}
+    return {name: microseconds(call, peer.wait) for name, call in times.items()}, weights
+
+
+def time_torch(peer: Torch) -> tuple[dict[str, float], Array]:
+    torch: Any = peer.torch
+    x, labels, *parameters = (peer.place(array) for array in problem())
+    w1, b1, w2, b2 = (parameter.requires_grad_() for parameter in parameters)
+    optimiser = torch.optim.SGD(parameters, lr=RATE)
+    labels = labels.flatten()
+
+    def step() -> None:
+        optimiser.zero_grad()
+        logits = torch.addmm(b2, torch.addmm(b1, x, w1).relu(), w2)
+        torch.nn.functional.cross_entropy(logits, labels).backward()
+        optimiser.step()
+
+    step()
+    weights = peer.fetch(w1.detach()).copy()
+    times = {"torch, eager": microseconds(step, peer.wait)}
+    if peer.gpu:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            step()
+        peer.wait(None)
+        with torch.cuda.graph(graph):
+            step()
+        times["torch, CUDA graph"] = microseconds(graph.replay, peer.wait)
+    return times, weights
