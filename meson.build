@@ -25,6 +25,7 @@ resident = ['-Wl,-z,nodelete']
 
 subdir('lib')
 subdir('backends')
+subdir('bindings/python')
 
 # Plugins are found beside the library, so every shared object is built here, in one folder.
 libmat = shared_library(
@@ -62,7 +63,6 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-lmat'],
 )
 
-subdir('bindings/python')
 if get_option('examples')
   subdir('examples')
   subdir('bench')

@@ -47,6 +47,7 @@ lib_sources = files(
   'graph/record.c',
   'graph/replay.c',
   'graph/schedule.c',
+  'interop/dlpack.c',
   'matrix/matrix.c',
   'matrix/overlap.c',
   'matrix/view.c',

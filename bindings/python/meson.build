@@ -1,0 +1,1 @@
+modules += {'libmat-python': {'sources': files('lifetime.c')}}

@@ -6,6 +6,7 @@
 #include <mat/blas.h>
 #include <mat/create.h>
 #include <mat/device.h>
+#include <mat/dlpack.h>
 #include <mat/elementwise.h>
 #include <mat/file.h>
 #include <mat/fn.h>

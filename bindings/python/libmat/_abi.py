@@ -1,0 +1,163 @@
+"""The C library and its prototypes."""
+
+import ctypes
+import os
+from typing import Any
+
+ABI_MAJOR, ABI_MINOR = 1, 0
+
+KINDS: dict[str, Any] = {
+    "void": None,
+    "i32": ctypes.c_int32,
+    "i64": ctypes.c_int64,
+    "u32": ctypes.c_uint32,
+    "u64": ctypes.c_uint64,
+    "f64": ctypes.c_double,
+    "size": ctypes.c_size_t,
+    "text": ctypes.c_char_p,
+    **dict.fromkeys(("out", "matrix", "matrices", "device", "pointer"), ctypes.c_void_p),
+}
+
+# Each key is a result and parameters, and its value names the functions that have them, less their "mat_".
+_FUNCTIONS = {
+    "u32": "abi_version",
+    "text": "version last_error",
+    "text i32": "status_name dtype_name backend_name",
+    "text device": "device_name device_description",
+    "text pointer": "fn_text",
+    "size i32": "dtype_size",
+    "size text size device": "device_last_error",
+    "device device": "device_retain",
+    "device matrix": "device_of",
+    "matrix matrix": "retain",
+    "pointer pointer": "fn_retain",
+    "void device": "device_release",
+    "void matrix": "release",
+    "void pointer": "fn_release graph_release",
+    "i64 matrix": "rows cols row_stride col_stride",
+    "i32": "backend_count",
+    "i32 i32 i32": "promote_types",
+    "i32 i32 text": "set_error",
+    "i32 device": "device_synchronize device_trim graph_begin graph_abandon",
+    "i32 device i32 i64": "device_set_option",
+    "i32 device pointer": "device_set_stream device_signal_stream device_wait_stream",
+    "i32 matrix": "dtype_of is_writable",
+    "i32 matrix matrix": "assign transfer blas_swap",
+    "i32 matrix matrix matrix i32": "put scatter_add",
+    "i32 matrices i32 matrices i32 pointer pointer pointer": "on_stream",
+    "i32 pointer": "fn_input_count fn_output_count graph_launch",
+    "i32 pointer device": "device_stats device_get_stream graph_end",
+    "i32 pointer device i32": "device_get_option",
+    "i32 pointer device matrices i32": "graph_end_outputs",
+    "i32 pointer i32 matrix": "item",
+    "i32 pointer matrix u32": "to_dlpack to_dlpack_legacy",
+    "i32 pointer pointer": "graph_get_info graph_dot",
+    "i32 pointer pointer device": "dlpack_device",
+    "i32 pointer pointer matrix": "native_pointer",
+    "i32 pointer pointer size": "device_open_arena",
+    "i32 pointer size matrix": "to_host",
+    "i32 pointer text": "device_open backend_device_count backend_load fn_parse",
+    "i32 pointer text pointer": "fn_native",
+    "i32 pointer text pointer pointer pointer": "fn_native_payload",
+    "i32 pointer text pointer u32 pointer pointer": "fn_block",
+    "i32 text matrix": "save",
+    "i32 text matrix pointer": "save_with",
+    "i32 out device i32 text": "load",
+    "i32 out device i32 text pointer": "load_with",
+    "i32 out f64": "scalar_f64",
+    "i32 out i64": "scalar_i64",
+    "i32 out u64": "scalar_u64",
+    "i32 out i32 pointer": "scalar",
+    "i32 out i32 matrices i32 pointer": "map",
+    "i32 out device u64": "random_generator",
+    "i32 out device pointer": "from_dlpack from_dlpack_legacy",
+    "i32 out device i32 f64 f64 i64 i32": "linspace",
+    "i32 out device i32 i64 i64": "empty zeros ones pinned",
+    "i32 out device i32 i64 i64 i64": "eye",
+    "i32 out device i32 i64 i64 matrix": "full",
+    "i32 out device i32 i64 i64 pointer": "from_host",
+    "i32 out device i32 i64 i64 i64 i64 pointer i64 u32 pointer pointer": "wrap",
+    "i32 out device i32 matrix matrix matrix": "arange",
+    "i32 out matrices i32 i32": "concatenate",
+    "i32 out matrices i32 pointer pointer pointer": "on_host",
+    "i32 out matrices matrices i32 matrix matrix": "blas_gemm_batched",
+    "i32 out matrix": """
+        negative abs sign square sqrt rsqrt exp expm1 log log1p log2 sin cos tan arcsin arccos arctan sinh cosh tanh
+        erf floor ceil round logical_not isnan isinf isfinite invert copy transpose view_transpose relu sigmoid gelu
+        gelu_tanh softmax log_softmax blas_amax blas_amin blas_asum blas_copy blas_nrm2""",
+    "i32 out matrix device": "to",
+    "i32 out matrix pointer": "each_op",
+    "i32 out matrix i32": "astype flip sum prod min max argmin argmax any all mean logsumexp norm cumsum",
+    "i32 out matrix i32 i64": "var std",
+    "i32 out matrix i32 i64 i64 f64 f64": "random_uniform random_normal",
+    "i32 out matrix i32 i64 i64 i64 i64": "random_integers",
+    "i32 out matrix i64": "diagflat diagonal tril triu view_diagonal random_permutation",
+    "i32 out matrix i64 i32": "one_hot",
+    "i32 out matrix i64 i64": "reshape view_step view_reshape view_broadcast",
+    "i32 out matrix i64 i64 i64 i64": "view_slice",
+    "i32 out matrix i64 i64 i64 i64 matrix": "pad",
+    "i32 out matrix matrix": """
+        add subtract multiply divide floor_divide remainder power minimum maximum arctan2 equal not_equal less
+        less_equal greater greater_equal logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
+        left_shift right_shift add_row matmul relu_grad sigmoid_grad tanh_grad gelu_grad gelu_tanh_grad softmax_grad
+        log_softmax_grad mean_squared_error mean_squared_error_grad cross_entropy cross_entropy_grad
+        cross_entropy_logits cross_entropy_logits_grad binary_cross_entropy_logits binary_cross_entropy_logits_grad
+        blas_axpy blas_dot blas_scal""",
+    "i32 out matrix matrix pointer": "scalar_apply row_op col_op",
+    "i32 out matrix matrix f64 f64 i32": "allclose",
+    "i32 out matrix matrix i32": "take correlate2d convolve2d blas_syr",
+    "i32 out matrix matrix i32 i32": "blas_trmv blas_trsv",
+    "i32 out matrix matrix i64 i64 i64 i64 matrix matrix": "blas_gemm_strided_batched",
+    "i32 out matrix matrix matrix": "clip where blas_ger",
+    "i32 out matrix matrix matrix f64": "layer_norm",
+    "i32 out matrix matrix matrix i32": "linear blas_syr2 blas_syrk",
+    "i32 out matrix matrix matrix i32 i32 i32": "blas_trmm blas_trsm",
+    "i32 out matrix matrix matrix matrix": "blas_gemv blas_geam blas_gemm",
+    "i32 out matrix matrix matrix matrix i32": "blas_symv blas_syr2k blas_syrkx",
+    "i32 out matrix matrix matrix matrix i32 i32": "blas_symm",
+    "i32 out out out matrix matrix matrix f64": "layer_norm_grad",
+}
+
+PROTOTYPES = {name: kinds.split() for kinds, names in _FUNCTIONS.items() for name in names.split()}
+
+
+def _open() -> tuple[ctypes.CDLL, str]:
+    """The library, and the folder that holds it, which is empty where the system's loader found it."""
+    bundled = os.path.join(os.path.dirname(__file__), "libmat.so.1")
+    path = os.environ.get("MAT_LIBRARY") or (bundled if os.path.exists(bundled) else "libmat.so.1")
+    try:
+        library = ctypes.CDLL(path)
+        major, minor = divmod(library.mat_abi_version(), 1 << 16)
+    except (OSError, AttributeError) as cause:
+        raise ImportError(f"cannot load libmat: {cause}; install the wheel, or set MAT_LIBRARY to its path") from None
+    if major != ABI_MAJOR or minor < ABI_MINOR:
+        raise ImportError(f"{path} has ABI {major}.{minor}, but this package needs {ABI_MAJOR}.{ABI_MINOR}")
+    return library, os.path.dirname(os.path.abspath(path)) if os.sep in path else ""
+
+
+shared_object, folder = _open()
+
+
+class Library:
+    """`lib.name` is the C function `mat_name`, bound on first use."""
+
+    def __init__(self, source: ctypes.CDLL) -> None:
+        self._source = source
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in PROTOTYPES:
+            raise AttributeError(name)
+        function = self._source["mat_" + name]
+        function.restype, *function.argtypes = (KINDS[kind] for kind in PROTOTYPES[name])
+        setattr(self, name, function)
+        return function
+
+
+lib = Library(shared_object)
+
+
+def unchecked(name: str) -> Any:
+    """A function of handles alone, less the conversion of arguments that is half of the cost of a ctypes call."""
+    function = shared_object["mat_" + name]
+    function.restype = KINDS[PROTOTYPES[name][0]]
+    return function

@@ -1,0 +1,261 @@
+"""Devices and backends."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import weakref
+from _thread import get_ident
+from ctypes import byref, c_int32, c_int64, c_void_p
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from ._abi import lib
+from ._errors import ArgumentError, DTypeError, Error, StateError, c_string, check, fitted
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from ._graph import Graph
+    from ._matrix import Matrix
+
+T = TypeVar("T", int, bool)
+
+
+class Stats(NamedTuple):
+    """What a device has done since it was opened. `allocations` counts those that the cache did not serve."""
+
+    allocations: int
+    bytes_in_use: int
+    bytes_cached: int
+    bytes_peak: int
+    launches: int
+    compiles: int
+    host_fallbacks: int
+
+
+def read_counters(function: Any, handle: c_void_p, count: int) -> list[int]:
+    """Has `function` fill a C struct of its size and `count` 64-bit counters."""
+    words = (c_int64 * (1 + count))()
+    ctypes.c_size_t.from_buffer(words).value = ctypes.sizeof(words)
+    check(function(words, handle))
+    return list(words)[1:]
+
+
+class _Option(Generic[T]):
+    def __init__(self, number: int, kind: Callable[[int], T], doc: str) -> None:
+        self._number = number
+        self._kind: Callable[[int], T] = kind
+        self.__doc__ = doc
+
+    def __get__(self, device: Device | None, owner: type | None = None) -> T:
+        if device is None:
+            return self  # type: ignore[return-value]
+        value = c_int64()
+        check(lib.device_get_option(byref(value), device._handle, self._number))
+        return self._kind(value.value)
+
+    def __set__(self, device: Device, value: T) -> None:
+        check(lib.device_set_option(device._entered(), self._number, fitted(value, "i64", "option")))
+
+
+class Device:
+    """One ordered queue of work, with its own options, buffer cache and counters.
+
+    `mat.device(name)` gives the one that the process shares; `Device(name)` opens another.
+    """
+
+    __slots__ = ("__weakref__", "_handle", "_memory", "_recording", "name")
+
+    name: str
+    """What opens this device, such as "cuda" or "cuda:1"."""
+
+    threads = _Option(1, int, "CPU threads, from 1 to 256.")
+    cache_limit = _Option(2, int, "The most bytes of released buffers to keep for reuse.")
+    tf32 = _Option(3, bool, "Whether float32 products may round their inputs to TF32.")
+    host_fallback = _Option(4, bool, "Whether work that the device lacks may run on the host.")
+
+    def __init__(self, name: str = "auto") -> None:
+        self._open(None, lambda out: lib.device_open(out, c_string(name, "a device's name")))
+
+    def _open(self, memory: object, opener: Callable[[object], int]) -> None:
+        self._handle = c_void_p()
+        self._memory = memory
+        self._recording: Graph | None = None
+        check(opener(byref(self._handle)))
+        self.name = lib.device_name(self._handle).decode()
+        _by_address[self._handle.value] = self
+
+    def __del__(self, release: Any = lib.device_release) -> None:
+        if hasattr(self, "_handle"):
+            release(self._handle)
+            self._handle.value = None
+
+    def _entered(self) -> c_void_p:
+        """The handle, for a call that must not slip into another thread's recording."""
+        graph = self._recording
+        if graph is not None and graph._thread != get_ident():
+            raise StateError(f"{self.name} is recording on another thread; wait, or open a Device of your own")
+        return self._handle
+
+    @property
+    def description(self) -> str:
+        """The hardware in words."""
+        return str(lib.device_description(self._handle).decode(errors="replace"))
+
+    @property
+    def last_error(self) -> str:
+        """The message of the latest failure on this device, on any thread."""
+        message = ctypes.create_string_buffer(1024)
+        lib.device_last_error(message, len(message), self._handle)
+        return message.value.decode(errors="replace")
+
+    @property
+    def stream(self) -> int:
+        """The native CUstream or cl_command_queue, or 0. Setting it moves later work to the caller's CUDA stream."""
+        stream = c_void_p()
+        check(lib.device_get_stream(byref(stream), self._handle))
+        return stream.value or 0
+
+    @stream.setter
+    def stream(self, stream: int) -> None:
+        check(lib.device_set_stream(self._entered(), fitted(stream, "u64", "stream")))
+
+    def signal_stream(self, stream: int) -> None:
+        """Makes later work on the native `stream` wait for this device's work so far."""
+        check(lib.device_signal_stream(self._entered(), fitted(stream, "u64", "stream")))
+
+    def wait_stream(self, stream: int) -> None:
+        """Makes this device's later work wait for the work so far on the native `stream`."""
+        check(lib.device_wait_stream(self._entered(), fitted(stream, "u64", "stream")))
+
+    def synchronize(self) -> None:
+        """Waits for all queued work, and raises IndexError if it met a bad index."""
+        check(lib.device_synchronize(self._entered()))
+
+    def trim(self) -> None:
+        """Gives the cached buffers back to the driver or the system."""
+        check(lib.device_trim(self._handle))
+
+    def stats(self) -> Stats:
+        """The counters, as they are now."""
+        return Stats(*read_counters(lib.device_stats, self._handle, len(Stats._fields)))
+
+    def record(self, outputs: Iterable[Matrix] | None = None) -> Graph:
+        """`with device.record() as graph` notes the block's operations without running them.
+
+        Results of the block that are still referenced at its end are kept, and the rest may be fused away. If
+        `outputs` is given, it is read at that end, and only the results in it are kept.
+        """
+        from ._graph import Graph
+
+        return Graph(self, outputs)
+
+    def __repr__(self) -> str:
+        return f"<libmat.Device {self.name}: {self.description}>"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from . import _pickle
+
+        return _pickle.reduce_device(self)
+
+
+_by_address: weakref.WeakValueDictionary[int | None, Device] = weakref.WeakValueDictionary()
+_shared: dict[str, Device] = {}
+
+
+def device(name: str | Device | None = None) -> Device:
+    """The process's device of that name: "cpu" (the default), "cuda", "cuda:1", "opencl" or "auto"."""
+    if isinstance(name, Device):
+        return name
+    if name is None:
+        name = "cpu"
+    if not isinstance(name, str):
+        raise DTypeError(f"a device is a Device or its name, not {type(name).__name__}")
+    found = _shared.get(name)
+    if found is None:
+        opened = Device(name)
+        found = _shared[name] = _shared.setdefault(opened.name, opened)
+    return found
+
+
+def device_of(handle: c_void_p) -> Device:
+    """The device of a C matrix. Pinned memory is on a CPU that only the library knows, which mixes with ours."""
+    return _by_address.get(lib.device_of(handle)) or device()
+
+
+@functools.cache
+def private_cpu() -> Device:
+    """A CPU for the package's own small work, which no user records or counts."""
+    return Device("cpu")
+
+
+def arena(memory: Any) -> Device:
+    """A CPU device that lives in `memory`, a writable buffer or a number of bytes, and works on the calling thread."""
+    if isinstance(memory, (int, np.integer)):
+        if memory < 0:
+            raise ArgumentError(f"arena: the size {memory} is negative")
+        memory = np.empty(int(memory), np.uint8)
+    try:
+        held = (ctypes.c_char * memoryview(memory).nbytes).from_buffer(memory)
+    except TypeError as cause:
+        raise DTypeError(f"arena: memory must be a size or a writable, contiguous buffer: {cause}") from None
+    result = Device.__new__(Device)
+    result._open(held, lambda out: lib.device_open_arena(out, held, len(held)))
+    return result
+
+
+class Backend(NamedTuple):
+    """A plugin: the names of its devices, or why it did not load."""
+
+    name: str
+    devices: tuple[str, ...]
+    error: str | None
+
+
+def _probe(name: str) -> Backend:
+    count = c_int32()
+    try:
+        check(lib.backend_device_count(byref(count), name.encode()))
+    except Error as cause:
+        return Backend(name, (), str(cause))
+    return Backend(name, tuple(f"{name}:{index}" if index else name for index in range(count.value)), None)
+
+
+def backends() -> list[Backend]:
+    """Loads every known backend, and says how that went."""
+    return [_probe(lib.backend_name(index).decode()) for index in range(lib.backend_count())]
+
+
+def devices() -> list[Device]:
+    """Every device that opens."""
+    found = []
+    for name in (name for backend in backends() for name in backend.devices):
+        try:
+            found.append(device(name))
+        except Error:
+            continue
+    return found
+
+
+def backend_load(path: str | os.PathLike[str]) -> str:
+    """Loads the plugin at `path`, and gives the name that opens its devices."""
+    name = ctypes.c_char_p()
+    check(lib.backend_load(byref(name), c_path(os.path.abspath(path))))
+    return (name.value or b"").decode()
+
+
+def c_path(path: str | bytes | os.PathLike[str]) -> bytes:
+    """`path` for C."""
+    try:
+        encoded = os.fsencode(path)
+    except TypeError as cause:
+        raise DTypeError(str(cause)) from None
+    if b"\0" in encoded:
+        raise ArgumentError("the path contains a NUL character")
+    return encoded

@@ -1,0 +1,69 @@
+"""NumPy's dtypes and the library's numbers for them."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._abi import lib
+from ._errors import DTypeError
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+BOOL, I64, F16, BF16, F32, F64 = 1, 5, 10, 11, 12, 13
+
+_NUMPY = {code: np.dtype(letters) for code, letters in enumerate(["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2"], BOOL)}
+_NUMPY |= {F32: np.dtype("f4"), F64: np.dtype("f8")}
+_CODES = {dtype: code for code, dtype in _NUMPY.items()}
+
+
+@functools.cache
+def bfloat16() -> np.dtype[Any]:
+    """`ml_dtypes.bfloat16`, or without that package a record that holds the bits."""
+    try:
+        import ml_dtypes
+    except ImportError:
+        return np.dtype([("bfloat16", "u2")])
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def dtype_of(code: int) -> np.dtype[Any]:
+    """The dtype that the library numbers `code`."""
+    return bfloat16() if code == BF16 else _NUMPY[code]
+
+
+def code_of(dtype: DTypeLike | None) -> int:
+    """The library's number for `dtype`, in either byte order. None is float64, as in NumPy."""
+    if isinstance(dtype, str) and dtype in ("bfloat16", "bf16"):
+        return BF16
+    try:
+        resolved = np.dtype(dtype)
+    except (TypeError, ValueError) as cause:
+        raise DTypeError(f"{cause}; types have NumPy's names, such as 'float32'") from None
+    code = _CODES.get(resolved if resolved.isnative else resolved.newbyteorder("="))
+    if code:
+        return code
+    if resolved.kind == "V" and resolved == bfloat16():
+        return BF16
+    raise DTypeError(f"a matrix holds bool, integers or floats of up to 64 bits, not {resolved}")
+
+
+def short_name(code: int) -> str:
+    """The name of a type in expressions and signatures, such as "f32"."""
+    return str(lib.dtype_name(code).decode())
+
+
+def code_named(name: str) -> int:
+    """The inverse of `short_name`."""
+    for code in range(BOOL, F64 + 1):
+        if short_name(code) == name:
+            return code
+    raise DTypeError(f"there is no type {name!r}")
+
+
+def promote_types(a: DTypeLike, b: DTypeLike) -> np.dtype[Any]:
+    """The type of arithmetic on matrices of `a` and `b`."""
+    return dtype_of(lib.promote_types(code_of(a), code_of(b)))

@@ -1,0 +1,111 @@
+"""Loading and saving .npy, CSV and TSV files."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _device
+from ._abi import Library, shared_object
+from ._call import adopt
+from ._convert import asarray
+from ._dtypes import code_of
+from ._errors import ERR_IO, ArgumentError, FileError, check, choice, fitted, last_message
+
+if TYPE_CHECKING:
+    import os
+
+    from numpy.typing import DTypeLike
+
+    from ._matrix import Matrix
+    from ._typing import DeviceLike, Operand
+
+    Path = str | bytes | os.PathLike[str]
+    Format = Literal["npy", "text"] | None
+
+# Saving errno slows every call down, so only these have it.
+_lib = Library(ctypes.CDLL(shared_object._name, use_errno=True))
+
+
+class _Options(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_size_t),
+        ("skip_rows", ctypes.c_int64),
+        *((name, ctypes.c_int32) for name in ("format", "delimiter", "decimal", "header")),
+        *((name, ctypes.c_uint32) for name in ("flags", "reserved")),
+    )
+
+
+def _character(value: str | None, what: str) -> int:
+    if value is not None and not (isinstance(value, str) and len(value) == 1 and value != "\0"):
+        raise ArgumentError(f"{what} is {value!r}, but must be one character")
+    return ord(value or "\0")
+
+
+def _options(format: Format, delimiter: str | None, decimal: str | None, **loading: int) -> Any:
+    options = _Options(
+        size=ctypes.sizeof(_Options),
+        format=choice(format, {None: 0, "npy": 1, "text": 2}, "format"),
+        delimiter=_character(delimiter, "delimiter"),
+        decimal=_character(decimal, "decimal"),
+        **loading,
+    )
+    return ctypes.byref(options)
+
+
+@functools.cache
+def _error_class(builtin: type[OSError]) -> type[FileError]:
+    def reduce(error: FileError) -> tuple[Any, ...]:
+        return _file_error, error.args
+
+    return FileError if builtin is OSError else type(builtin.__name__, (FileError, builtin), {"__reduce__": reduce})
+
+
+def _file_error(number: int, message: str) -> FileError:
+    """An error that `except FileNotFoundError` and its like catch, as well as `except mat.Error`."""
+    return _error_class(type(OSError(number, message)))(number, message)
+
+
+def _check(status: int) -> None:
+    if status == ERR_IO:
+        raise _file_error(ctypes.get_errno(), last_message())
+    check(status)
+
+
+def load(
+    path: Path,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike = None,
+    format: Format = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    skip_rows: int = 0,
+    empty_as_nan: bool = False,
+) -> Matrix:
+    """Reads a .npy file, or a table of numbers as text. The default type is the file's own, or float64 for text.
+
+    The options settle what a file leaves ambiguous; such a file is an error, never a guess.
+    """
+    options = _options(
+        format,
+        delimiter,
+        decimal,
+        header=choice(header, {None: 0, False: 1, True: 2}, "header"),
+        skip_rows=fitted(skip_rows, "i64", "skip_rows"),
+        flags=bool(empty_as_nan),
+    )
+    home, handle, code = _device.device(device), ctypes.c_void_p(), 0 if dtype is None else code_of(dtype)
+    _check(_lib.load_with(ctypes.byref(handle), home._entered(), code, _device.c_path(path), options))
+    return adopt(handle, home)
+
+
+def save(
+    path: Path, x: Operand, *, format: Format = None, delimiter: str | None = None, decimal: str | None = None
+) -> None:
+    """Waits for `x` and replaces the file atomically. The name's ending gives the format: .npy, .csv, .tsv or .txt."""
+    matrix = asarray(x)
+    matrix._device._entered()
+    _check(_lib.save_with(_device.c_path(path), matrix._handle, _options(format, delimiter, decimal)))

@@ -1,0 +1,88 @@
+"""Functions that the library maps over matrices, and those made from text."""
+
+from __future__ import annotations
+
+import functools
+from ctypes import byref, c_void_p
+from typing import TYPE_CHECKING, Any
+
+from ._abi import lib
+from ._call import Call, Operands, results
+from ._errors import ArgumentError, DTypeError, c_string, check
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ._matrix import Matrix
+    from ._typing import Operand
+
+    Outputs = Matrix | Sequence[Matrix | None] | None
+
+
+class Code(c_void_p):
+    """The handle of a `mat_fn`."""
+
+    def __del__(self, release: Any = lib.fn_release) -> None:
+        release(self)
+        self.value = None
+
+
+def construct(name: str, text: str, *arguments: Any) -> Code:
+    """Calls `mat_name(&out, text, arguments...)`."""
+    code = Code()
+    check(getattr(lib, name)(byref(code), c_string(text, "an expression or signature"), *arguments))
+    return code
+
+
+@functools.lru_cache(maxsize=256)
+def parse(expression: str) -> Code:
+    """The code for an expression. Recent ones are kept, and with them the plans that each device has made."""
+    return construct("fn_parse", expression)
+
+
+class Function:
+    """What `mat.fn`, `mat.native` and `mat.block` make. Call it with operands that broadcast, and optionally `out`."""
+
+    def __init__(self, code: Code, captures: Sequence[Any] = (), source: Any = None, as_tuple: bool = False) -> None:
+        self._code = code
+        self._captures = tuple(captures)  # The last operands, which a trace found rather than was given.
+        self._source = source  # What a native function or a block was made from, and must keep alive.
+        self.input_count: int = lib.fn_input_count(code) - len(captures)
+        self.output_count: int = lib.fn_output_count(code)
+        self._as_tuple = as_tuple or self.output_count > 1
+
+    @property
+    def text(self) -> str:
+        """The expression or signature."""
+        return str(lib.fn_text(self._code).decode())
+
+    def __call__(self, *operands: Operand, out: Outputs = None) -> Any:
+        """Gives a matrix, or a tuple of them if there are several results."""
+        if len(operands) != self.input_count:
+            raise DTypeError(f"the function takes {self.input_count} operands, but is given {len(operands)}")
+        outs: list[Any] = list(out) if isinstance(out, (tuple, list)) else [out]
+        if out is None:
+            outs *= self.output_count
+        if len(outs) != self.output_count:
+            raise ArgumentError(f"the function gives {self.output_count} results, but out has room for {len(outs)}")
+        inputs = operands + self._captures
+        call = Call("map", (*inputs, Operands(outs)))
+        handles = call.outputs(outs)
+        check(lib.map(handles, len(outs), call.matrices(inputs), len(inputs), self._code))
+        call.keep(self._source)
+        made = results(handles, outs)
+        return tuple(made) if self._as_tuple else made[0]
+
+    def __repr__(self) -> str:
+        return f"<libmat.Function {self.text}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from . import _pickle
+
+        return _pickle.reduce_function(self)
+
+
+def fn(expression: str) -> Function:
+    """A function from text such as "x, b -> maximum(x + b, 0)". It runs fused, on any device."""
+    c_string(expression, "an expression")
+    return Function(parse(expression))

@@ -1,0 +1,200 @@
+"""The caller's own code: native functions, callbacks over spans, and whole matrices on the host."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from _thread import get_ident
+from ctypes import CFUNCTYPE, POINTER, c_int32, c_int64, c_void_p, py_object
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._abi import lib
+from ._call import Operands, adopt, operate, target, update
+from ._convert import asarray, host_array, shared_array
+from ._device import private_cpu
+from ._dtypes import code_named, code_of, dtype_of, short_name
+from ._errors import ArgumentError, DTypeError, ShapeError, fitted, hand_back
+from ._function import Function, construct
+from ._lifetime import Payload, drop
+from ._matrix import Matrix
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from ._typing import Operand
+
+_BLOCK_THREADS = 1
+
+
+def _address(value: Any) -> int | None:
+    """Where a ctypes, cffi or Numba function or pointer points, or None for anything else."""
+    if isinstance(value, (ctypes._CFuncPtr, ctypes._Pointer, ctypes.Array, c_void_p)):  # type: ignore[attr-defined]
+        return ctypes.cast(value, c_void_p).value or 0
+    if isinstance(value, int):
+        return fitted(value, "u64", "an address")
+    if type(value).__module__ == "_cffi_backend":
+        backend = sys.modules["_cffi_backend"]
+        return int(backend.cast(backend.new_primitive_type("uintptr_t"), value))
+    return value.address if hasattr(value, "address") and hasattr(value, "ctypes") else None
+
+
+def _payload_address(payload: Any) -> int | None:
+    if payload is None:
+        return None
+    if isinstance(payload, np.ndarray):
+        return int(payload.ctypes.data)
+    address = _address(payload)
+    try:
+        return ctypes.addressof(payload) if address is None else address
+    except TypeError:
+        raise DTypeError("payload must be an address, a ctypes object, a cffi pointer or an array") from None
+
+
+def _declared_signature(function: Any, has_payload: bool) -> str:
+    declared = getattr(function, "ctypes", function)
+    if getattr(declared, "argtypes", None) is None or declared.restype is None:
+        raise ArgumentError("native: the function does not declare its types; give a signature such as 'f32(f32)'")
+    types = [declared.restype, *declared.argtypes[: -1 if has_payload else None]]
+    result, *parameters = (short_name(code_of(one)) for one in types)
+    return f"{result}({', '.join(parameters)})"
+
+
+def native(function: Any, signature: str | None = None, *, payload: Any = None) -> Function:
+    """A function that calls a scalar C function for each element, on the host.
+
+    `function` is a ctypes or cffi function, a Numba cfunc or an address. `signature`, such as "f64(f64, i32)", may be
+    left out where ctypes or Numba knows it. A `payload` is passed as one more, last argument, by its address.
+    """
+    address = _address(function)
+    if address is None:
+        raise DTypeError("native takes a ctypes, cffi or Numba function; mat.fuse and mat.block take Python's")
+    if signature is None:
+        signature = _declared_signature(function, payload is not None)
+    if payload is None:
+        code = construct("fn_native", signature, address)
+    else:
+        code = construct("fn_native_payload", signature, address, None, _payload_address(payload))
+    return Function(code, source=(function, payload))
+
+
+def _types(names: str) -> list[np.dtype[Any]]:
+    return [dtype_of(code_named(name.strip())) for name in names.split(",")]
+
+
+class Spans:
+    """A Python function over spans."""
+
+    def __init__(self, function: Callable[..., Any], threads: bool) -> None:
+        self.function, self.threads = function, threads
+        self.result_types: list[np.dtype[Any]] = []
+        self.operand_types: list[np.dtype[Any]] = []
+
+    def run(self, outputs: Any, inputs: Any, count: int) -> None:
+        """Computes one span of each output."""
+
+        def span(address: int, dtype: np.dtype[Any]) -> Any:
+            return np.frombuffer((ctypes.c_char * (count * dtype.itemsize)).from_address(address), dtype)
+
+        # The function gets copies, since it or a traceback may keep them after the spans are gone.
+        returned = self.function(*[span(inputs[i], t).copy() for i, t in enumerate(self.operand_types)])
+        values = returned if isinstance(returned, tuple) else (returned,)
+        if len(values) != len(self.result_types):
+            raise ArgumentError(f"block: the function gave {len(values)} results, not {len(self.result_types)}")
+        for index, (value, dtype) in enumerate(zip(values, self.result_types, strict=True)):
+            array = host_array(value)
+            if array.shape not in ((), (count,)):
+                raise ShapeError(f"block: the function gave the shape {array.shape} for spans of {count} elements")
+            span(outputs[index], dtype)[:] = array
+
+
+@CFUNCTYPE(c_int32, POINTER(c_void_p), POINTER(c_void_p), c_int64, py_object)  # type: ignore[untyped-decorator]
+def _run_block(outputs: Any, inputs: Any, count: int, spans: Spans) -> int:
+    try:
+        spans.run(outputs, inputs, count)
+    except BaseException as exception:
+        # Threads that fail together leave one exception between them, as only one is collected.
+        return hand_back(exception, id(spans) if spans.threads else get_ident())
+    return 0
+
+
+def block(function: Any, signature: str, *, threads: bool = False, payload: Any = None) -> Function:
+    """A function that is called on the host with spans of elements. `signature` is like "f32, i32(f32)".
+
+    A Python function gets a 1-D array for each operand and returns one for each result. A ctypes, cffi or Numba
+    function is a `mat_block_cb`, and gets `payload`. `threads` lets it run on several threads at once.
+    """
+    flags = _BLOCK_THREADS if threads else 0
+    if (address := _address(function)) is not None:
+        code = construct("fn_block", signature, address, flags, None, _payload_address(payload))
+        return Function(code, source=(function, payload))
+    if not callable(function) or payload is not None:
+        raise DTypeError("block takes a Python function, or a C function and its payload")
+    spans = Spans(function, bool(threads))
+    # The Function owns `spans`, as does a graph that records it, so the collector can see a cycle through it.
+    code = construct("fn_block", signature, _run_block, flags, None, id(spans))
+    spans.result_types, spans.operand_types = map(_types, signature.strip().removesuffix(")").split("("))
+    return Function(code, source=spans)
+
+
+def _call_on_host(result: Any, inputs: Sequence[int], function: Callable[..., Any], owners: Sequence[Any]) -> None:
+    def lend(handle: int, owner: Any) -> Any:
+        if not lib.device_of(handle):
+            return owner
+        x = adopt(c_void_p(lib.retain(handle)), private_cpu())
+        return shared_array(x, keeping=owner)
+
+    returned = function(*map(lend, inputs, owners))
+    if returned is None and result[0]:
+        return
+    if returned is None:
+        raise DTypeError("on_host: the function returned None; to work in place, pass its first operand as out")
+    made = asarray(returned if isinstance(returned, Matrix) else host_array(returned), device=private_cpu())
+    lib.release(result[0])
+    result[0] = lib.retain(made._handle)
+
+
+@CFUNCTYPE(c_int32, POINTER(c_void_p), POINTER(c_void_p), c_int32, py_object)  # type: ignore[untyped-decorator]
+def _run_on_host(result: Any, inputs: Any, count: int, payload: tuple[Callable[..., Any], Sequence[Any]]) -> int:
+    try:
+        _call_on_host(result, inputs[:count], *payload)
+    except BaseException as exception:
+        return hand_back(exception, get_ident())
+    return 0
+
+
+def on_host(function: Callable[..., Any], *operands: Operand, out: Matrix | None = None) -> Matrix:
+    """Calls `function` with the operands as read-only NumPy arrays, and puts what it returns on their device.
+
+    The result may have any shape, and a number becomes 1 x 1. If `out` is the first operand, the function may change
+    that array and return None. If it raises, the matrices keep their values. A recording needs `out`.
+    """
+    if not callable(function):
+        raise DTypeError(f"on_host takes the function first, not {type(function).__name__}")
+    # A number is handed over as itself, and an array over an arena must keep that alive.
+    owners = [x._device if isinstance(x, Matrix) else x for x in operands]
+    return operate("on_host", out, Operands(operands), len(operands), _run_on_host, drop, Payload((function, owners)))
+
+
+@CFUNCTYPE(c_int32, c_void_p, py_object)  # type: ignore[untyped-decorator]
+def _run_on_stream(stream: int | None, function: Callable[[int], object]) -> int:
+    try:
+        function(stream or 0)
+    except BaseException as exception:
+        return hand_back(exception, get_ident())
+    return 0
+
+
+def on_stream(
+    function: Callable[[int], object], *, inputs: Sequence[Matrix] = (), outputs: Sequence[Matrix] = ()
+) -> None:
+    """Calls `function(stream)` to queue the caller's own work, which reads `inputs` and updates `outputs`.
+
+    `native_pointer` gives their memory. Recorded on CUDA, the function runs once, on a capturing stream; on other
+    devices it runs at each launch.
+    """
+    if isinstance(inputs, Matrix) or isinstance(outputs, Matrix):
+        raise DTypeError("on_stream: inputs and outputs are lists of matrices")
+    written, read = Operands(target(x, "on_stream") for x in outputs), Operands(inputs)
+    update("on_stream", written, len(written), read, len(read), _run_on_stream, drop, Payload(function))

@@ -1,0 +1,109 @@
+"""`x[key]`: integers and slices give views, and a vector of indices along one axis a copy."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _call, _convert, _matrix
+from ._dtypes import BOOL, F16
+from ._errors import ArgumentError, OutOfRangeError
+
+if TYPE_CHECKING:
+    from ._matrix import Matrix
+    from ._typing import Operand
+
+
+def _two_keys(key: Any) -> list[Any]:
+    keys = list(key) if isinstance(key, tuple) else [key]
+    gaps = [place for place, part in enumerate(keys) if part is Ellipsis]
+    if len(gaps) > 1 or len(keys) - len(gaps) > 2:
+        raise OutOfRangeError("too many indices: a matrix has 2 dimensions")
+    place = gaps[0] if gaps else len(keys)
+    keys[place : place + 1] = [slice(None)] * (2 - len(keys) + len(gaps))
+    return keys
+
+
+def _is_integer(key: Any) -> bool:
+    return isinstance(key, (int, np.integer)) and not isinstance(key, bool)
+
+
+def _positions(key: Any, axis: int, length: int) -> range:
+    if isinstance(key, slice):
+        try:
+            return range(length)[key]
+        except ValueError as cause:
+            raise ArgumentError(str(cause)) from None
+        except TypeError as cause:
+            raise OutOfRangeError(str(cause)) from None
+    if not -length <= key < length:
+        raise OutOfRangeError(f"index {key} is out of range for axis {axis}, which has {length} elements")
+    return range(int(key) % length, int(key) % length + 1)
+
+
+def _indices(key: Any, axis: int, length: int) -> Any:
+    """A key that is neither integer nor slice, as an operand of `take`. The host's are checked at once."""
+    if isinstance(key, _matrix.Matrix) and BOOL < key._code < F16:
+        return key
+    indices = np.asarray(key)
+    if indices.dtype == bool and indices.shape in ((length,), (length, 1), (1, length)):
+        return np.flatnonzero(indices)
+    if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
+        raise OutOfRangeError(
+            f"an index of axis {axis} is an integer, a slice, a vector of integers or {length} booleans; "
+            "mat.where selects by a mask of elements"
+        )
+    if indices.size:
+        _positions(int(indices.min()), axis, length)
+        _positions(int(indices.max()), axis, length)
+    return indices.astype(np.int64)
+
+
+def _resolve(x: Matrix, keys: list[Any]) -> tuple[Matrix, Any, int]:
+    """The view that the plain keys select, and the indices, if there are any, with their axis."""
+    indices, indexed_axis = None, 0
+    firsts, spans, steps = [], [], []
+    for axis, (key, length) in enumerate(zip(keys, x.shape, strict=True)):
+        if isinstance(key, slice) or _is_integer(key):
+            chosen = _positions(key, axis, length)
+        elif indices is None:
+            chosen, indices, indexed_axis = range(length), _indices(key, axis, length), axis
+        else:
+            raise OutOfRangeError("only one axis can have a vector of indices; write x[rows][:, cols]")
+        firsts.append(min(chosen[0], chosen[-1]) if chosen else 0)
+        spans.append(abs(chosen[-1] - chosen[0]) + 1 if chosen else 0)
+        steps.append(chosen.step if len(chosen) > 1 else 1)
+    view = _call.operate("view_slice", None, x, *firsts, *spans)
+    if steps != [1, 1]:
+        view = _call.operate("view_step", None, view, *steps)
+    return view, indices, indexed_axis
+
+
+def get(x: Matrix, key: Any) -> Matrix:
+    """The result keeps both axes: `x[i]` is 1 x cols, and `x[:, j]` is rows x 1."""
+    view, indices, axis = _resolve(x, _two_keys(key))
+    return view if indices is None else _call.operate("take", None, view, indices, axis)
+
+
+def _is_mask_of(key: Any, x: Matrix) -> bool:
+    return isinstance(key, (_matrix.Matrix, np.ndarray)) and key.dtype == bool and key.shape == x.shape
+
+
+def put(x: Matrix, key: Any, values: Operand) -> None:
+    """`values` broadcasts to the selection and takes any cast. A mask of elements takes one value."""
+    if _is_mask_of(key, x) and (isinstance(values, _call.NUMBERS) or np.shape(values) == (1, 1)):
+        value = _call.operate("full", None, x._device, x._code, 1, 1, values)
+        _call.operate("where", x, key, value, x)
+        return
+    keys = _two_keys(key)
+    view, indices, axis = _resolve(x, keys)
+    if _is_integer(keys[1]):
+        values = _convert.as_column(values)
+    if indices is None:
+        _call.update("assign", view, values)
+        return
+    if isinstance(values, _call.NUMBERS):
+        values = _call.operate("full", None, x._device, x._code, 1, 1, values)
+    home = None if isinstance(values, _matrix.Matrix) else x._device
+    _call.update("put", view, indices, _convert.asarray(values, x.dtype, device=home), axis)

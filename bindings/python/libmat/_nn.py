@@ -1,0 +1,112 @@
+"""Products, and the operations of neural networks with their gradients."""
+
+from __future__ import annotations
+
+from ctypes import byref
+from typing import TYPE_CHECKING, Any, Literal
+
+from ._abi import lib
+from ._call import Call, adopt, apply, operate, real, tracer_among
+from ._convert import as_column
+from ._errors import ArgumentError, check, choice
+from ._matrix import Matrix, apply_shaped, binary, unary
+
+if TYPE_CHECKING:
+    from ._typing import Binary, Operand
+
+matmul = binary("matmul", "`x @ y`. A 1-D `y` is one column.", apply_shaped)
+add_row = binary("add_row", "Adds a 1 x cols row to every row of `x`.")
+
+relu = unary("relu", "`maximum(x, 0)`.")
+sigmoid = unary("sigmoid", "`1 / (1 + exp(-x))`.")
+gelu = unary("gelu", "The Gaussian error linear unit, by erf.")
+gelu_tanh = unary("gelu_tanh", "The Gaussian error linear unit, by the tanh formula.")
+softmax = unary("softmax", "The softmax of each row.")
+log_softmax = unary("log_softmax", "The logarithm of the softmax of each row.")
+
+
+def _gradient(name: str) -> Binary:
+    return binary(f"{name}_grad", f"The gradient of `{name}` at the input `x`, given that of its output as `y`.")
+
+
+relu_grad = _gradient("relu")
+sigmoid_grad = _gradient("sigmoid")
+tanh_grad = _gradient("tanh")
+gelu_grad = _gradient("gelu")
+gelu_tanh_grad = _gradient("gelu_tanh")
+softmax_grad = _gradient("softmax")
+log_softmax_grad = _gradient("log_softmax")
+
+
+def _apply_labelled(name: str, out: Matrix | None, x: Any, target: Any) -> Matrix:
+    """A 1-D target of integers is one label for each row."""
+    column = as_column(target)
+    return apply(name, out, x, column if hasattr(column, "dtype") and column.dtype.kind in "iu" else target)
+
+
+def _loss(name: str, doc: str, labelled: bool = False) -> tuple[Binary, Binary]:
+    otherwise = _apply_labelled if labelled else None
+    gradient = binary(f"{name}_grad", f"The gradient of `{name}` for `x`.", otherwise)
+    return binary(name, doc, otherwise), gradient
+
+
+mean_squared_error, mean_squared_error_grad = _loss("mean_squared_error", "The mean of `(x - y) ** 2`.")
+cross_entropy, cross_entropy_grad = _loss(
+    "cross_entropy", "The mean over rows of probabilities `x`, against a target of their shape or labels.", True
+)
+cross_entropy_logits, cross_entropy_logits_grad = _loss(
+    "cross_entropy_logits", "`cross_entropy(softmax(x), y)`, stable for huge logits.", True
+)
+binary_cross_entropy_logits, binary_cross_entropy_logits_grad = _loss(
+    "binary_cross_entropy_logits", "The mean over all elements of the cross-entropy of `sigmoid(x)` against `y`."
+)
+
+
+def layer_norm(
+    x: Operand,
+    gain: Operand | None = None,
+    bias: Operand | None = None,
+    epsilon: float = 1e-5,
+    *,
+    out: Matrix | None = None,
+) -> Matrix:
+    """`(x - mean) / sqrt(var + epsilon) * gain + bias` by row. `gain` and `bias` are 1 x cols."""
+    if tracer_among((x,)) is None:
+        return operate("layer_norm", out, x, gain, bias, epsilon)
+    result = apply("layer_norm", out, x, epsilon)
+    if gain is not None:
+        result = result * gain
+    return result if bias is None else result + bias
+
+
+def layer_norm_grad(
+    x: Operand,
+    gain: Operand | None,
+    grad: Operand,
+    epsilon: float = 1e-5,
+    *,
+    out: tuple[Matrix | None, Matrix | None, Matrix | None] = (None, None, None),
+) -> tuple[Matrix, ...]:
+    """The gradients of `layer_norm` for `x`, the gain and the bias, given the gradient `grad` of its output."""
+    if not isinstance(out, (tuple, list)) or len(out) != 3:
+        raise ArgumentError("layer_norm_grad: out must hold a matrix or None for each of the three gradients")
+    call = Call("layer_norm_grad", (x, gain, grad, *out))
+    handles = [call.output(one) for one in out]
+    operands = map(call.matrix, (x, gain, grad))
+    check(lib.layer_norm_grad(*map(byref, handles), *operands, real(epsilon, "epsilon")))
+    return tuple(adopt(handle) if one is None else one for handle, one in zip(handles, out, strict=True))
+
+
+_ACTIVATIONS = {None: 0, "relu": 1, "sigmoid": 2, "tanh": 3, "gelu": 4, "gelu_tanh": 5}
+
+
+def linear(
+    x: Operand,
+    weights: Operand,
+    bias: Operand | None = None,
+    activation: Literal["relu", "sigmoid", "tanh", "gelu", "gelu_tanh"] | None = None,
+    *,
+    out: Matrix | None = None,
+) -> Matrix:
+    """`activation(x @ weights + bias)` in one call. `weights` is inputs x outputs."""
+    return operate("linear", out, x, weights, bias, choice(activation, _ACTIVATIONS, "activation"))

@@ -1,0 +1,74 @@
+"""Random numbers that are made on the device, and are the same stream on every backend."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from . import _device
+from ._call import operate
+from ._convert import shape_of
+from ._dtypes import code_of
+from ._matrix import Matrix
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from ._typing import DeviceLike, Shape
+
+
+class Generator:
+    """A Philox4x32-10 stream, with the methods of NumPy's Generator. A recorded draw is fresh at each launch."""
+
+    state: Matrix
+    """A 1 x 2 uint64 matrix: the seed, and the number of draws so far. A copy of it saves the place."""
+
+    def __init__(self, seed: int | None = None, *, device: DeviceLike = None) -> None:
+        if seed is None:
+            seed = int.from_bytes(os.urandom(8), "little")
+        self.state = operate("random_generator", None, _device.device(device), seed)
+
+    def _draw(self, name: str, size: Shape | None, dtype: DTypeLike | None, *parameters: Any) -> Matrix:
+        return operate(name, None, self.state, code_of(dtype), *shape_of(() if size is None else size), *parameters)
+
+    def uniform(
+        self, low: float = 0.0, high: float = 1.0, size: Shape | None = None, dtype: DTypeLike | None = None
+    ) -> Matrix:
+        """Floats, uniform in [low, high)."""
+        return self._draw("random_uniform", size, dtype, low, high)
+
+    def random(self, size: Shape | None = None, dtype: DTypeLike | None = None) -> Matrix:
+        """Floats, uniform in [0, 1)."""
+        return self.uniform(size=size, dtype=dtype)
+
+    def normal(
+        self, loc: float = 0.0, scale: float = 1.0, size: Shape | None = None, dtype: DTypeLike | None = None
+    ) -> Matrix:
+        """Normal floats with the mean `loc` and the standard deviation `scale`."""
+        return self._draw("random_normal", size, dtype, loc, scale)
+
+    def standard_normal(self, size: Shape | None = None, dtype: DTypeLike | None = None) -> Matrix:
+        """Normal floats with a mean of 0 and a standard deviation of 1."""
+        return self.normal(size=size, dtype=dtype)
+
+    def integers(
+        self, low: int, high: int | None = None, size: Shape | None = None, dtype: DTypeLike = "int64"
+    ) -> Matrix:
+        """Integers, uniform in [low, high), or in [0, low) without `high`."""
+        return self._draw("random_integers", size, dtype, *((0, low) if high is None else (low, high)))
+
+    def permutation(self, x: int | Matrix) -> Matrix:
+        """One row of 0 to `x` - 1 in random order, or the rows of the matrix `x` in random order."""
+        if isinstance(x, Matrix):
+            return x[self.permutation(len(x))]
+        return operate("random_permutation", None, self.state, x)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from . import _pickle
+
+        return _pickle.reduce_generator(self)
+
+
+def default_rng(seed: int | None = None, *, device: DeviceLike = None) -> Generator:
+    """A generator at the start of the stream of `seed`, which the system chooses if it is None."""
+    return Generator(seed, device=device)

@@ -1,0 +1,32 @@
+"""What all Python tests share: the devices to run on, and seeded, quick Hypothesis settings."""
+
+import os
+
+import libmat as mat
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "libmat",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100 if os.environ.get("MAT_TEST_THOROUGH") else 25,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.differing_executors],
+)
+settings.load_profile("libmat")
+
+DEVICE_NAMES = os.environ.get("MAT_TEST_DEVICES", "cpu,opencl,cuda").split(",")
+
+
+@pytest.fixture(scope="session", params=DEVICE_NAMES)
+def device(request):
+    """Each device that MAT_TEST_DEVICES names. One that does not open is skipped, except the CPU."""
+    if request.param == "arena":
+        return mat.arena(512 << 20)
+    try:
+        return mat.device(request.param)
+    except (mat.DeviceError, mat.BackendError) as cause:
+        if request.param == "cpu":
+            raise
+        pytest.skip(str(cause))
