@@ -23,6 +23,16 @@ system = [math, dependency('threads'), dependency('dl')]
 # Threads, fork handlers and exported deleters run this code for as long as the process lives, so dlclose keeps it.
 resident = ['-Wl,-z,nodelete']
 
+# Where things are installed. A wheel has them inside the Python package, and cannot hold a symbolic link.
+library_dir = get_option('libdir')
+include_dir = get_option('includedir')
+library_version = {'version': meson.project_version()}
+if get_option('wheel')
+  library_dir = import('python').find_installation(pure: false).get_install_dir() / 'libmat'
+  include_dir = library_dir / 'include'
+  library_version = {}
+endif
+
 subdir('lib')
 subdir('backends')
 subdir('bindings/python')
@@ -37,9 +47,10 @@ libmat = shared_library(
   gnu_symbol_visibility: 'hidden',
   link_args: [resident, '-Wl,-Bsymbolic-functions', '-Wl,--version-script=' + meson.current_source_dir() / 'lib/libmat.map'],
   link_depends: 'lib/libmat.map',
-  version: meson.project_version(),
   soversion: '1',
   install: true,
+  install_dir: library_dir,
+  kwargs: library_version,
 )
 libmat_dep = declare_dependency(link_with: libmat, include_directories: public_include)
 
@@ -52,16 +63,19 @@ foreach name, module : modules
     gnu_symbol_visibility: 'hidden',
     link_args: resident,
     install: true,
+    install_dir: library_dir,
     kwargs: module,
   )
 endforeach
 
-install_subdir('include/mat', install_dir: get_option('includedir'))
-import('pkgconfig').generate(
-  name: 'libmat',
-  description: 'Dense matrix computing on CPU, CUDA and OpenCL',
-  libraries: ['-L${libdir}', '-lmat'],
-)
+install_subdir('include/mat', install_dir: include_dir)
+if not get_option('wheel')
+  import('pkgconfig').generate(
+    name: 'libmat',
+    description: 'Dense matrix computing on CPU, CUDA and OpenCL',
+    libraries: ['-L${libdir}', '-lmat'],
+  )
+endif
 
 if get_option('examples')
   subdir('examples')

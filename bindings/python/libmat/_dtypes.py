@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 BOOL, I64, F16, BF16, F32, F64 = 1, 5, 10, 11, 12, 13
 
-_NUMPY = {code: np.dtype(letters) for code, letters in enumerate(["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2"], BOOL)}
-_NUMPY |= {F32: np.dtype("f4"), F64: np.dtype("f8")}
+_NAMES = ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", None, "f4", "f8")
+_NUMPY = {code: np.dtype(name) for code, name in enumerate(_NAMES, BOOL) if name}
 _CODES = {dtype: code for code, dtype in _NUMPY.items()}
 
 
