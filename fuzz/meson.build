@@ -1,0 +1,30 @@
+fuzz_targets = ['expression', 'signature', 'npy', 'table']
+
+# Every build replays the corpus, which holds the seeds and past findings.
+foreach name : fuzz_targets
+  test(
+    'corpus of ' + name,
+    executable('replay-' + name, name + '.c', 'fuzz.c', 'replay.c', dependencies: libmat_dep),
+    args: meson.current_source_dir() / 'corpus' / name,
+    depends: plugins,
+    suite: 'fuzz',
+  )
+endforeach
+
+if not get_option('fuzzers')
+  subdir_done()
+endif
+
+# Only the core is instrumented: the plugin's kernels take minutes to build so, and never see the text.
+sanitizers = ['-fsanitize=fuzzer,address,undefined', '-fno-sanitize-recover=all']
+fuzz_core = static_library(
+  'fuzz-core',
+  lib_sources + files('fuzz.c'),
+  c_args: [sanitizers, '-DMAT_VERSION_TEXT=""'],
+  include_directories: [backend_include, lib_include],
+  dependencies: [system, dependency('libffi')],
+  pic: false,
+)
+foreach name : fuzz_targets
+  executable(name, name + '.c', c_args: sanitizers, link_args: sanitizers, include_directories: public_include, link_with: fuzz_core)
+endforeach
