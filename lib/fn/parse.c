@@ -123,29 +123,40 @@ static uint64_t axis_argument(parser *p) {
     return axis.bits == 1 ? MAT_VARIES_COLS : MAT_VARIES_ROWS;
 }
 
-static bool accept_keyword(parser *p, const char *keyword) {
-    if (!token_is(&p->lexer.token, keyword) || !lexer_next_is(&p->lexer, "=")) return false;
-    lexer_advance(&p->lexer);
-    lexer_advance(&p->lexer);
-    return true;
+typedef enum { OPTION_AXIS, OPTION_KEEPDIMS, OPTION_DDOF } option;
+
+/* Steps over "name =", which the axis does not need if it comes first. `seen` has a bit for each option so far. */
+static option take_option(parser *p, const op_info *op, unsigned *seen) {
+    token name = p->lexer.token;
+    option which = token_is(&name, "keepdims") ? OPTION_KEEPDIMS : token_is(&name, "ddof") ? OPTION_DDOF : OPTION_AXIS;
+    if (name.kind == TOKEN_NAME && lexer_next_is(&p->lexer, "=")) {
+        bool spread = !strcmp(op->name, "var") || !strcmp(op->name, "std");
+        if (which == OPTION_AXIS ? !token_is(&name, "axis") : which == OPTION_DDOF && !spread)
+            lexer_fail(&p->lexer, &name, "'%s' has no option " TOKEN, op->name, TOKEN_OF(&name));
+        if (*seen >> which & 1) lexer_fail(&p->lexer, &name, TOKEN " is given twice", TOKEN_OF(&name));
+        lexer_advance(&p->lexer);
+        lexer_advance(&p->lexer);
+    } else if (*seen || which != OPTION_AXIS) {
+        lexer_unexpected(&p->lexer, "an option, such as 'axis=1'");
+    }
+    *seen |= 1U << which;
+    return which;
 }
 
 /* What may follow a reduction's operand: an axis, `keepdims=True`, and for var and std, `ddof`. */
 static uint64_t reduction_options(parser *p, const op_info **op, int32_t *arguments) {
     uint64_t axes = p->axes;
-    for (bool first = true; lexer_accept(&p->lexer, ","); first = false) {
-        bool spread = !strcmp((*op)->name, "var") || !strcmp((*op)->name, "std");
-        if (spread && accept_keyword(p, "ddof")) {
-            *op = op_named((*op)->name[0] == 'v' ? "_var" : "_std", 4);
-            arguments[1] = expression(p, 0);
-        } else if (accept_keyword(p, "keepdims")) {
-            if (!lexer_accept(&p->lexer, "True")) lexer_unexpected(&p->lexer, "True, since results keep both axes");
-        } else if (accept_keyword(p, "axis") || first) {
+    unsigned seen = 0;
+    while (lexer_accept(&p->lexer, ",")) {
+        option which = take_option(p, *op, &seen);
+        if (which == OPTION_AXIS)
             axes = axis_argument(p);
-        } else {
-            lexer_unexpected(&p->lexer, "'axis='");
-        }
+        else if (which == OPTION_DDOF)
+            arguments[1] = expression(p, 0);
+        else if (!lexer_accept(&p->lexer, "True"))
+            lexer_unexpected(&p->lexer, "True, since results keep both axes");
     }
+    if (seen >> OPTION_DDOF & 1) *op = op_named((*op)->name[0] == 'v' ? "_var" : "_std", 4);
     return axes;
 }
 
