@@ -121,13 +121,17 @@ static value arithmetic(code *c, const op_info *op, const value *args) {
     return op->op == MAT_OP_POWER ? power(c, args, type) : compute(c, op->op, args, op->arity, type);
 }
 
+static mat_dtype inexact(mat_dtype dtype) { return dtype_is_float(dtype) ? dtype : MAT_F64; }
+
 static value floating(code *c, const op_info *op, const value *args) {
     value type = promote(args, op->arity);
-    if (!dtype_is_float(type.dtype)) {
-        value raised[2] = {args[0], args[op->arity - 1]};
-        for (int i = 0; i < 2; i++) raised[i].dtype = (uint8_t)dtype_floating(raised[i].dtype);
-        type.dtype = op->rule == RULE_DIVIDE ? MAT_F64 : promote(raised, 2).dtype;
-    }
+    value first = args[0], last = args[op->arity - 1];
+    if (op->rule == RULE_DIVIDE)
+        type.dtype = (uint8_t)inexact(type.dtype);
+    else if (first.weak || last.weak || dtype_is_float(type.dtype))
+        type.dtype = (uint8_t)dtype_floating(type.dtype);
+    else /* Each is raised on its own: i8 with u8 gives f16, although they promote to i16. */
+        type.dtype = (uint8_t)mat_promote_types(dtype_floating(first.dtype), dtype_floating(last.dtype));
     return compute(c, op->op, args, op->arity, type);
 }
 
@@ -203,8 +207,6 @@ static value choose(code *c, const value *args) {
         ids[i] = computed ? operand(c, args[i + 1], type.dtype) : cast(c, args[i + 1], type.dtype, true).id;
     return emit(c, instr_of(MAT_OP_WHERE, c->instrs[ids[0]].dtype, condition, ids[0], ids[1], 0), type.dtype, false);
 }
-
-static mat_dtype inexact(mat_dtype dtype) { return dtype_is_float(dtype) ? dtype : MAT_F64; }
 
 static value own_rule(code *c, const mat_instr *node, const value *args) {
     switch (node->op) {
