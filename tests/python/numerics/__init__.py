@@ -1,0 +1,1 @@
+"""Every operation against NumPy or SciPy, on every device."""
