@@ -57,7 +57,8 @@ static bool find_use_of(reader *r, int mark) {
         *(seen.mark ? &with_marks : &with_wholes) |= column;
         if (!seen.mark || seen.ambiguous || (seen.mark != mark && !seen.number.grouped)) continue;
         settle(r, seen.mark, cell.start);
-        r->grouped = seen.mark != mark;
+        /* If that cell contradicts an earlier one, reading will stop there, and need not look for it again. */
+        r->grouped = r->decimal != mark;
         return true;
     }
     /* Without proof a point is decimal, unless the table may come from a country that writes decimal commas.
