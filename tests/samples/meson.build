@@ -1,7 +1,8 @@
 # The examples, the contract and the manual, run as their readers would run them.
 on_device = executable('on_device', 'on_device.c', dependencies: libmat_dep)
 expect = find_program('expect.py')
-sample_devices = ['cpu', 'opencl', 'cuda']
+sanitized = get_option('b_sanitize') != 'none'
+sample_devices = sanitized ? ['cpu'] : ['cpu', 'opencl', 'cuda'] # Drivers keep memory that a sanitizer calls a leak.
 
 if get_option('examples')
   promises = {
@@ -26,7 +27,7 @@ if get_option('examples')
 endif
 
 # A program without a sanitizer cannot load a library that has one.
-if get_option('b_sanitize') != 'none'
+if sanitized
   subdir_done()
 endif
 
