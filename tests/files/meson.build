@@ -1,7 +1,20 @@
-test(
+file_tests = executable(
   'files',
-  executable('files', 'files.c', 'npy.c', 'numbers.c', 'saving.c', 'tables.c', dependencies: [libmat_dep, criterion, system]),
-  depends: plugins,
-  suite: 'files',
-  timeout: 300,
+  files('files.c', 'npy.c', 'numbers.c', 'saving.c', 'tables.c'),
+  dependencies: test_support,
+  override_options: quick_to_build,
 )
+test('files', file_tests, depends: plugins, suite: 'files', timeout: 300)
+
+# Parsing is the same everywhere, so other devices only take and give the elements.
+foreach name : ['arena', 'opencl', 'cuda']
+  test(
+    'files-' + name,
+    file_tests,
+    args: '--filter=npy/files_reach*',
+    env: {'MAT_TEST_TARGET': name},
+    depends: plugins,
+    suite: 'files',
+    timeout: 300,
+  )
+endforeach

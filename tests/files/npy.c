@@ -1,10 +1,6 @@
 /* .npy files written by hand. The Python tests exchange files with NumPy itself. */
 #include "files.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 SUITE(npy);
 
 static void put_npy(int version, const char *header, const void *data, size_t size) {
@@ -12,12 +8,12 @@ static void put_npy(int version, const char *header, const void *data, size_t si
     fprintf(file, "\x93NUMPY%c%c", version, 0);
     for (int i = 0; i < (version == 1 ? 2 : 4); i++) fputc((int)(strlen(header) >> 8 * i), file);
     fputs(header, file);
-    cr_assert(fwrite(data, 1, size, file) == size && !fclose(file));
+    CHECK(fwrite(data, 1, size, file) == size && !fclose(file));
 }
 
 #define HEADER(type, order, shape) "{'descr': '" type "', 'fortran_order': " order ", 'shape': " shape ", }  \n"
 
-Test(npy, versions_orders_and_dimensions) {
+TEST(npy, versions_orders_and_dimensions) {
     static const char little[] = "\1\0\2\0\3\0\4\0\5\0\6\1", big_by_columns[] = "\0\1\0\4\0\2\0\5\0\3\1\6";
     const struct {
         const char *header, *data;
@@ -31,13 +27,13 @@ Test(npy, versions_orders_and_dimensions) {
         {HEADER(">i2", "True", "(0, 3)"), little, 1, 0, 3},
         {"{\"shape\":(3L,2L),\"fortran_order\":False,\"descr\":\"<i2\"}", little, 1, 3, 2},
     };
-    for (size_t i = 0; i < LENGTH(cases); i++) {
+    for (int i = 0; i < COUNT_OF(cases); i++) {
         int rows = cases[i].rows, cols = cases[i].cols;
         put_npy(cases[i].version, cases[i].header, cases[i].data, sizeof(int16_t) * rows * cols);
         cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL),
                             matrix(MAT_I16, rows, cols, (int16_t[]){1, 2, 3, 4, 5, 262})),
                   "%s", cases[i].header);
-        cr_assert(!rename("t.npy", "unnamed"));
+        CHECK(!rename("t.npy", "unnamed"));
         cr_expect(
             identical(loaded("unnamed", MAT_F32, NULL), matrix(MAT_F32, rows, cols, (float[]){1, 2, 3, 4, 5, 262})));
     }
@@ -45,7 +41,7 @@ Test(npy, versions_orders_and_dimensions) {
     cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), matrix(MAT_BOOL, 1, 3, "\0\1\1")));
 }
 
-Test(npy, another_type_may_only_round_floats) {
+TEST(npy, another_type_may_only_round_floats) {
     const struct {
         mat_dtype from, to;
         const void *elements; /* The first fits, and the second does not. */
@@ -55,20 +51,20 @@ Test(npy, another_type_may_only_round_floats) {
         {MAT_F64, MAT_I64, (double[]){-0x1p63, 0x1p63}}, {MAT_F64, MAT_U64, (double[]){0x1p63, 0x1p64}},
         {MAT_I64, MAT_U64, (int64_t[]){INT64_MAX, -1}},  {MAT_I32, MAT_BOOL, (int32_t[]){1, 2}},
     };
-    for (size_t i = 0; i < LENGTH(cases); i++) {
+    for (int i = 0; i < COUNT_OF(cases); i++) {
         mat_matrix *x = NULL;
-        MUST(mat_save("t.npy", matrix(cases[i].from, 2, 1, cases[i].elements)));
-        REFUSED(mat_load(&x, cpu, cases[i].to, "t.npy"), MAT_ERR_FORMAT, "element (1, 0)");
+        OK(mat_save("t.npy", matrix(cases[i].from, 2, 1, cases[i].elements)));
+        REFUSED(MAT_ERR_FORMAT, "element (1, 0)", mat_load(&x, device, cases[i].to, "t.npy"));
         cr_expect(!x);
     }
     static double wide[10000];
-    static float narrow[LENGTH(wide)];
-    for (size_t i = 0; i < LENGTH(wide); i++) narrow[i] = (float)(wide[i] = (double)i / 3);
-    MUST(mat_save("t.npy", matrix(MAT_F64, 100, 100, wide)));
+    static float narrow[COUNT_OF(wide)];
+    for (int i = 0; i < COUNT_OF(wide); i++) narrow[i] = (float)(wide[i] = (double)i / 3);
+    OK(mat_save("t.npy", matrix(MAT_F64, 100, 100, wide)));
     cr_expect(identical(loaded("t.npy", MAT_F32, NULL), matrix(MAT_F32, 100, 100, narrow)));
 }
 
-Test(npy, a_broken_file_allocates_no_matrix) {
+TEST(npy, a_broken_file_allocates_no_matrix) {
     static const char *const cases[][2] = {
         {HEADER("<f8", "False", "(1000000, 1000000)"), "8000000000000 bytes, but the file holds 8; it was cut short"},
         {HEADER("<f4", "False", "(1,)"), "has 4 bytes, but the file holds 8"},
@@ -91,28 +87,26 @@ Test(npy, a_broken_file_allocates_no_matrix) {
         {"", "expected '{'"},
     };
     mat_matrix *x = NULL;
-    for (size_t i = 0; i < LENGTH(cases); i++) {
+    for (int i = 0; i < COUNT_OF(cases); i++) {
         put_npy(1, cases[i][0], "12345678", 8);
-        REFUSED(mat_load(&x, cpu, MAT_DTYPE_AUTO, "t.npy"), MAT_ERR_FORMAT, cases[i][1]);
+        REFUSED(MAT_ERR_FORMAT, cases[i][1], mat_load(&x, device, MAT_DTYPE_AUTO, "t.npy"));
     }
     put_npy(4, "", "", 0);
-    REFUSED(mat_load(&x, cpu, MAT_DTYPE_AUTO, "t.npy"), MAT_ERR_FORMAT, "version is 4.0");
+    REFUSED(MAT_ERR_FORMAT, "version is 4.0", mat_load(&x, device, MAT_DTYPE_AUTO, "t.npy"));
     put_text("t.npy", "1,2\n");
-    REFUSED(mat_load(&x, cpu, MAT_DTYPE_AUTO, "t.npy"), MAT_ERR_FORMAT, "no .npy file");
+    REFUSED(MAT_ERR_FORMAT, "no .npy file", mat_load(&x, device, MAT_DTYPE_AUTO, "t.npy"));
 
     static const char whole[] = "\x93NUMPY\1\0\x3c\0" HEADER("<u2", "False", "(1,)") "ab";
     for (size_t size = 0; size < sizeof whole - 1; size++) {
         put_bytes("t.npy", whole, size);
-        cr_expect(mat_load(&x, cpu, MAT_DTYPE_AUTO, "t.npy") == MAT_ERR_FORMAT, "%zu bytes", size);
+        cr_expect(mat_load(&x, device, MAT_DTYPE_AUTO, "t.npy") == MAT_ERR_FORMAT, "%zu bytes", size);
     }
-    mat_stats stats = {.size = sizeof stats};
-    MUST(mat_device_stats(&stats, cpu));
-    cr_expect(!x && !stats.allocations);
+    CHECK(!x && !stats_of(device).allocations);
     put_bytes("t.npy", whole, sizeof whole - 1);
     cr_expect(loaded("t.npy", MAT_DTYPE_AUTO, NULL));
 }
 
-Test(npy, the_header_limit_is_as_stated) {
+TEST(npy, the_header_limit_is_as_stated) {
     static char header[MAT_MAX_NPY_HEADER_LENGTH + 2];
     mat_matrix *x;
     snprintf(header, sizeof header, "%-*s", MAT_MAX_NPY_HEADER_LENGTH, HEADER("|u1", "False", "()"));
@@ -120,43 +114,23 @@ Test(npy, the_header_limit_is_as_stated) {
     cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), matrix(MAT_U8, 1, 1, "a")));
     header[MAT_MAX_NPY_HEADER_LENGTH] = ' ';
     put_npy(2, header, "a", 1);
-    REFUSED(mat_load(&x, cpu, MAT_DTYPE_AUTO, "t.npy"), MAT_ERR_FORMAT, "past the limit of 65536");
+    REFUSED(MAT_ERR_FORMAT, "past the limit of 65536", mat_load(&x, device, MAT_DTYPE_AUTO, "t.npy"));
 }
 
-static void exchange_with(mat_device *device) {
+TEST(npy, files_reach_any_device_even_while_it_records) {
     mat_matrix *wanted = matrix(MAT_U8, 2, 3, "abcdef"), *x, *turned;
     put_npy(1, HEADER("|u1", "True", "(2, 3)"), "adbecf", 6);
-    MUST(mat_save("rows.npy", wanted));
-    MUST(mat_save("t.csv", wanted));
+    OK(mat_save("rows.npy", wanted));
+    OK(mat_save("t.csv", wanted));
     static const char *const paths[] = {"t.npy", "rows.npy", "t.csv"};
-    for (size_t i = 0; i < LENGTH(paths); i++) {
-        MUST(mat_graph_begin(device));
-        MUST(mat_load(&x, device, MAT_U8, paths[i]));
-        REFUSED(mat_save("early.npy", x), MAT_ERR_STATE, "recording");
-        MUST(mat_graph_abandon(device));
-        cr_expect(mat_device_of(kept(x)) == device && mat_col_stride(x) == 1 && identical(x, wanted), "%s", paths[i]);
+    for (int i = 0; i < COUNT_OF(paths); i++) {
+        OK(mat_graph_begin(device));
+        OK(mat_load(&x, device, MAT_U8, paths[i]));
+        REFUSED(MAT_ERR_STATE, "recording", mat_save("early.npy", x));
+        OK(mat_graph_abandon(device));
+        cr_expect(mat_device_of(keep(x)) == device && mat_col_stride(x) == 1 && identical(x, wanted), "%s", paths[i]);
     }
-    MUST(mat_view_transpose(&turned, x));
-    MUST(mat_save("t.csv", kept(turned)));
+    OK(mat_view_transpose(&turned, x));
+    OK(mat_save("t.csv", keep(turned)));
     cr_expect_str_eq(text_in("t.csv"), "97,100\n98,101\n99,102\n");
-    mat_device_release(device);
-}
-
-static void exchange_by_name(const char *name) {
-    const char *chosen = getenv("MAT_TEST_DEVICES");
-    mat_device *device;
-    if (chosen && !strstr(chosen, name)) cr_skip_test("MAT_TEST_DEVICES leaves out %s", name);
-    if (mat_device_open(&device, name) != MAT_OK) cr_skip_test("%s", mat_last_error());
-    exchange_with(device);
-}
-
-Test(npy, on_cpu) { exchange_with(mat_device_retain(cpu)); }
-Test(npy, on_opencl) { exchange_by_name("opencl"); }
-Test(npy, on_cuda) { exchange_by_name("cuda"); }
-
-Test(npy, on_an_arena) {
-    static char memory[1 << 17];
-    mat_device *arena;
-    MUST(mat_device_open_arena(&arena, memory, sizeof memory));
-    exchange_with(arena);
 }

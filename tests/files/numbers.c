@@ -2,10 +2,7 @@
 #include "files.h"
 
 #include <locale.h>
-#include <math.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,23 +10,29 @@ SUITE(numbers);
 
 enum { COUNT = 1 << 16 };
 
+static uint64_t random_bits(void) {
+    uint64_t bits = 0;
+    for (int i = 0; i < 4; i++) bits = bits << 16 | (uint64_t)random_below(1 << 16);
+    return bits;
+}
+
 /* Random digits, and ties between neighbouring floats with the numbers just beside them. */
 static void random_numeral(char *text, size_t capacity) {
-    uint64_t bits = random_bits(), kind = random_bits() % 4;
-    int exponent = (int)(random_bits() % 70) - 55;
+    uint64_t bits = random_bits(), kind = random_below(4);
+    int exponent = (int)random_below(70) - 55;
     if (kind < 2) {
         int kept_bits = kind ? 25 : 54;
         uint64_t tie = (bits | 1ULL << 63) >> (64 - kept_bits) | 1;
-        exponent = -(int)(random_bits() % (kind ? 17 : 5));
+        exponent = -(int)random_below(kind ? 17 : 5);
         for (int i = exponent; i < 0; i++) tie *= 5;
-        bits = tie + random_bits() % 3 - 1;
+        bits = tie + random_below(3) - 1;
     } else {
-        bits >>= random_bits() % 64;
+        bits >>= random_below(64);
     }
     snprintf(text, capacity, "%llu%se%d", (unsigned long long)bits, kind == 3 ? ".0625" : "", exponent);
 }
 
-Test(numbers, reading_rounds_as_the_c_library_does) {
+TEST(numbers, reading_rounds_as_the_c_library_does) {
     static double doubles[COUNT];
     static float floats[COUNT];
     FILE *file = fopen("t.csv", "w");
@@ -45,7 +48,7 @@ Test(numbers, reading_rounds_as_the_c_library_does) {
     cr_expect(identical(loaded("t.csv", MAT_F32, NULL), matrix(MAT_F32, COUNT, 1, floats)));
 }
 
-Test(numbers, a_value_fits_its_type_or_is_refused) {
+TEST(numbers, a_value_fits_its_type_or_is_refused) {
     const struct {
         mat_dtype dtype;
         const char *fitting;
@@ -71,13 +74,13 @@ Test(numbers, a_value_fits_its_type_or_is_refused) {
          {"3.5e38", "9999999999999999999e20"}},
         {MAT_F64, "9007199254740993,5e-324,-1e-999", (double[]){0x1p53, 0x1p-1074, -0.0}, {"1.8e308"}},
     };
-    for (size_t i = 0; i < LENGTH(cases); i++) {
+    for (int i = 0; i < COUNT_OF(cases); i++) {
         mat_matrix *x = matrix(cases[i].dtype, 1, 3, cases[i].elements);
         put_text("t.csv", cases[i].fitting);
         cr_expect(identical(loaded("t.csv", cases[i].dtype, NULL), x), "%s", cases[i].fitting);
-        for (size_t k = 0; k < LENGTH(cases[i].others) && cases[i].others[k]; k++) {
+        for (int k = 0; k < COUNT_OF(cases[i].others) && cases[i].others[k]; k++) {
             put_text("t.csv", cases[i].others[k]);
-            REFUSED(mat_load(&x, cpu, cases[i].dtype, "t.csv"), MAT_ERR_FORMAT, "does not fit");
+            REFUSED(MAT_ERR_FORMAT, "does not fit", mat_load(&x, device, cases[i].dtype, "t.csv"));
         }
     }
 }
@@ -89,26 +92,21 @@ static mat_matrix *any_values(mat_dtype dtype) {
     for (int i = 0; i < COUNT && mat_dtype_size(dtype) <= 2; i++)
         ((uint16_t *)bits)[i] = (uint16_t)(dtype == MAT_BOOL ? i & 0x101 : i);
     mat_matrix *x = matrix(dtype, mat_dtype_size(dtype) <= 2 ? COUNT / 64 : COUNT / 256, 64, bits);
-    if (dtype < MAT_F16) return x;
-    mat_fn *one_nan;
-    MUST(mat_fn_parse(&one_nan, "x -> where(x != x, nan, x)"));
-    MUST(mat_each_op(&x, x, one_nan));
-    mat_fn_release(one_nan);
-    return x;
+    return dtype < MAT_F16 ? x : MAP("x -> where(x != x, nan, x)", x);
 }
 
-Test(numbers, every_type_comes_back_exactly) {
+TEST(numbers, every_type_comes_back_exactly) {
     for (mat_dtype dtype = MAT_BOOL; dtype <= MAT_F64; dtype++) {
         mat_matrix *x = any_values(dtype);
-        MUST(mat_save("t.csv", x));
+        OK(mat_save("t.csv", x));
         cr_expect(identical(loaded("t.csv", dtype, NULL), x), "%s", mat_dtype_name(dtype));
         if (dtype == MAT_BF16) continue;
-        MUST(mat_save("t.npy", x));
+        OK(mat_save("t.npy", x));
         cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), x), "%s", mat_dtype_name(dtype));
     }
 }
 
-Test(numbers, saved_text_is_short_and_never_ambiguous) {
+TEST(numbers, saved_text_is_short_and_never_ambiguous) {
     mat_matrix *x = matrix(MAT_F64, 2, 4, (double[]){0.1, -0.0, 1e22, 0.1 + 0.2, NAN, -INFINITY, 1.125, 300});
     mat_matrix *column = matrix(MAT_F64, 2, 1, (double[]){999, -1.125});
     const struct {
@@ -122,14 +120,14 @@ Test(numbers, saved_text_is_short_and_never_ambiguous) {
         {x, "t.csv", "0,1;-0;1e+22;0,30000000000000004\nnan;-inf;1,1250;300\n", OPTIONS(.decimal = ',')},
         {column, "data", "999\n-1.1250\n", OPTIONS(.format = MAT_FILE_TEXT)},
     };
-    for (size_t i = 0; i < LENGTH(cases); i++) {
-        MUST(mat_save_with(cases[i].path, cases[i].x, cases[i].options));
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        OK(mat_save_with(cases[i].path, cases[i].x, cases[i].options));
         cr_expect_str_eq(text_in(cases[i].path), cases[i].text);
         cr_expect(identical(loaded(cases[i].path, MAT_DTYPE_AUTO, NULL), cases[i].x), "%s", cases[i].text);
     }
 }
 
-Test(numbers, a_decimal_comma_locale_changes_nothing) {
+TEST(numbers, a_decimal_comma_locale_changes_nothing) {
     char folder[4096];
     pid_t child;
     char *command[] = {"localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./german", NULL};
@@ -138,7 +136,7 @@ Test(numbers, a_decimal_comma_locale_changes_nothing) {
     if (!setlocale(LC_ALL, "german")) cr_skip_test("localedef cannot make a German locale");
 
     mat_matrix *x = matrix(MAT_F64, 1, 2, (double[]){0.5, 1.25e-300});
-    MUST(mat_save("t.csv", x));
+    OK(mat_save("t.csv", x));
     cr_expect_str_eq(text_in("t.csv"), "0.5,1.25e-300\n");
     cr_expect(identical(loaded("t.csv", MAT_F64, NULL), x));
     cr_expect_str_eq(localeconv()->decimal_point, ",");

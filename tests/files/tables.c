@@ -1,12 +1,9 @@
 /* Tables as people save them, and the files that must not be guessed at. */
 #include "files.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 SUITE(tables);
 
-Test(tables, every_spelling_gives_the_same_matrix) {
+TEST(tables, every_spelling_gives_the_same_matrix) {
     static const char *const spellings[] = {
         "1.5,-2,3000\n1234.25,0.5,7\n",
         "1.5,-2,3000\r\n1234.25,0.5,7",
@@ -45,27 +42,27 @@ Test(tables, every_spelling_gives_the_same_matrix) {
         "sep=;\na;b;c\n1,5;-2;3000\n1234,25;0,5;7\n",
     };
     mat_matrix *wanted = matrix(MAT_F64, 2, 3, (double[]){1.5, -2, 3000, 1234.25, 0.5, 7});
-    for (size_t i = 0; i < LENGTH(spellings); i++) {
+    for (int i = 0; i < COUNT_OF(spellings); i++) {
         put_text("t.csv", spellings[i]);
         cr_expect(identical(loaded("t.csv", MAT_DTYPE_AUTO, NULL), wanted), "%s", spellings[i]);
     }
 }
 
-Test(tables, utf16_in_either_order) {
+TEST(tables, utf16_in_either_order) {
     uint16_t text[] = u"\ufeffGröße\t丰\U0001f600\r\n1,5\t\u22122\r\n";
     for (int order = 0; order < 2; order++) {
         put_bytes("t.txt", text, sizeof text - sizeof *text);
         cr_expect(identical(loaded("t.txt", MAT_F64, NULL), matrix(MAT_F64, 1, 2, (double[]){1.5, -2})));
-        for (size_t i = 0; i < LENGTH(text); i++) text[i] = __builtin_bswap16(text[i]);
+        for (int i = 0; i < COUNT_OF(text); i++) text[i] = __builtin_bswap16(text[i]);
     }
     mat_matrix *x;
     put_bytes("t.txt", text, sizeof text - 1);
-    REFUSED(mat_load(&x, cpu, MAT_F64, "t.txt"), MAT_ERR_FORMAT, "middle of a character");
+    REFUSED(MAT_ERR_FORMAT, "middle of a character", mat_load(&x, device, MAT_F64, "t.txt"));
     put_bytes("t.txt", text + 1, sizeof text - 2 * sizeof *text);
-    REFUSED(mat_load(&x, cpu, MAT_F64, "t.txt"), MAT_ERR_FORMAT, "line 1: a NUL character");
+    REFUSED(MAT_ERR_FORMAT, "line 1: a NUL character", mat_load(&x, device, MAT_F64, "t.txt"));
 }
 
-Test(tables, shapes_words_and_options) {
+TEST(tables, shapes_words_and_options) {
     const mat_file_options *gaps = OPTIONS(.flags = MAT_FILE_EMPTY_AS_NAN);
     const struct {
         const char *text;
@@ -92,14 +89,14 @@ Test(tables, shapes_words_and_options) {
         {"a,b,\n,,\n1,2,\n", gaps, 2, 2, {NAN, NAN, 1, 2}},
         {"x\n1\n\n\"\"\n2\n\n", gaps, 4, 1, {1, NAN, NAN, 2}},
     };
-    for (size_t i = 0; i < LENGTH(cases); i++) {
+    for (int i = 0; i < COUNT_OF(cases); i++) {
         put_text("t.csv", cases[i].text);
         mat_matrix *wanted = matrix(MAT_F64, cases[i].rows, cases[i].cols, cases[i].values);
         cr_expect(identical(loaded("t.csv", MAT_DTYPE_AUTO, cases[i].options), wanted), "%s", cases[i].text);
     }
 }
 
-Test(tables, refusals_give_the_place_and_the_cause) {
+TEST(tables, refusals_give_the_place_and_the_cause) {
     const struct {
         const char *text, *message;
         const mat_file_options *options;
@@ -146,43 +143,42 @@ Test(tables, refusals_give_the_place_and_the_cause) {
         {"a,b\n1,2\n", "line 1, column 1: 'a' is not a number", OPTIONS(.header = MAT_HEADER_NO)},
         {"1,2\n", "ends before any row of numbers", OPTIONS(.skip_rows = INT64_MAX)},
     };
-    for (size_t i = 0; i < LENGTH(cases); i++) {
+    for (int i = 0; i < COUNT_OF(cases); i++) {
         mat_matrix *x = NULL;
         put_text("t.csv", cases[i].text);
-        REFUSED(mat_load_with(&x, cpu, MAT_DTYPE_AUTO, "t.csv", cases[i].options), MAT_ERR_FORMAT, cases[i].message);
+        REFUSED(MAT_ERR_FORMAT, cases[i].message, mat_load_with(&x, device, MAT_DTYPE_AUTO, "t.csv", cases[i].options));
         cr_expect(!x, "%s", cases[i].text);
     }
 }
 
 static void put_repeated(const char *first, const char *piece, size_t count, const char *last) {
-    char *text = malloc(strlen(first) + strlen(piece) * count + strlen(last) + 1), *end = stpcpy(text, first);
+    char *text = keep_zeros(strlen(first) + strlen(piece) * count + strlen(last) + 1), *end = stpcpy(text, first);
     while (count--) end = stpcpy(end, piece);
     stpcpy(end, last);
     put_text("t.csv", text);
-    free(text);
 }
 
-Test(tables, limits_are_as_stated) {
+TEST(tables, limits_are_as_stated) {
     mat_matrix *x, *one = matrix(MAT_F64, 1, 1, (double[]){1});
     put_repeated("", "title\n", MAT_MAX_TITLE_LINES, "1\n");
     cr_expect(identical(loaded("t.csv", MAT_F64, NULL), one));
     put_repeated("", "title\n", MAT_MAX_TITLE_LINES + 1, "1\n");
-    REFUSED(mat_load(&x, cpu, MAT_F64, "t.csv"), MAT_ERR_FORMAT, "no numbers in the first 100 rows");
+    REFUSED(MAT_ERR_FORMAT, "no numbers in the first 100 rows", mat_load(&x, device, MAT_F64, "t.csv"));
     cr_expect(identical(loaded("t.csv", MAT_F64, OPTIONS(.skip_rows = 1)), one));
 
     put_repeated("1.", "0", MAT_MAX_NUMBER_LENGTH - 3, "1");
     cr_expect(identical(loaded("t.csv", MAT_F64, NULL), one));
     put_repeated("1.", "0", MAT_MAX_NUMBER_LENGTH - 2, "1");
-    REFUSED(mat_load(&x, cpu, MAT_F64, "t.csv"), MAT_ERR_FORMAT, "past the limit");
+    REFUSED(MAT_ERR_FORMAT, "past the limit", mat_load(&x, device, MAT_F64, "t.csv"));
 }
 
-Test(tables, bad_arguments_are_refused) {
+TEST(tables, bad_arguments_are_refused) {
     put_text("t.csv", "1\n");
     mat_matrix *x = NULL;
-    REFUSED(mat_load(NULL, cpu, MAT_F64, "t.csv"), MAT_ERR_ARGUMENT, "load: out is NULL");
-    REFUSED(mat_load(&x, NULL, MAT_F64, "t.csv"), MAT_ERR_ARGUMENT, "device is NULL");
-    REFUSED(mat_load(&x, cpu, MAT_F64, NULL), MAT_ERR_ARGUMENT, "path is NULL");
-    REFUSED(mat_load(&x, cpu, 99, "t.csv"), MAT_ERR_TYPE, "no type 99");
+    REFUSED(MAT_ERR_ARGUMENT, "load: out is NULL", mat_load(NULL, device, MAT_F64, "t.csv"));
+    REFUSED(MAT_ERR_ARGUMENT, "device is NULL", mat_load(&x, NULL, MAT_F64, "t.csv"));
+    REFUSED(MAT_ERR_ARGUMENT, "path is NULL", mat_load(&x, device, MAT_F64, NULL));
+    REFUSED(MAT_ERR_TYPE, "no type 99", mat_load(&x, device, 99, "t.csv"));
     struct {
         mat_file_options known;
         int64_t later;
@@ -198,8 +194,8 @@ Test(tables, bad_arguments_are_refused) {
                                      OPTIONS(.flags = 2),
                                      OPTIONS(.reserved = 1),
                                      &newer.known};
-    for (size_t i = 0; i < LENGTH(bad); i++)
-        cr_expect(mat_load_with(&x, cpu, MAT_F64, "t.csv", bad[i]) == MAT_ERR_ARGUMENT && !x, "options %zu", i);
+    for (int i = 0; i < COUNT_OF(bad); i++)
+        cr_expect(mat_load_with(&x, device, MAT_F64, "t.csv", bad[i]) == MAT_ERR_ARGUMENT && !x, "options %d", i);
     newer.later = 0;
     cr_expect(loaded("t.csv", MAT_F64, &newer.known));
 }
