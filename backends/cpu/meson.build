@@ -1,4 +1,4 @@
-sleef = dependency('sleef')
+sleef = dependency('sleef', include_type: 'system')
 
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'

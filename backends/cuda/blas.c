@@ -65,14 +65,13 @@ static uint32_t alignment_of(const mat_operand *x, int64_t leading, int64_t step
     return (uint32_t)(bits & -bits);
 }
 
-/* 0 if cuBLASLt has none that computes the same. */
+/* 0 if cuBLASLt has none that computes the same. Its GELU does not: it approximates tanh, and gives NaN for -inf. */
 static uint32_t epilogue_of(const mat_routine *r) {
     if (!r->has_bias) return CUBLASLT_EPILOGUE_DEFAULT;
     if (alignment_of(&r->bias, 0, 0) < 16) return 0;
     switch (r->activation) {
     case MAT_ACTIVATION_NONE: return CUBLASLT_EPILOGUE_BIAS;
     case MAT_ACTIVATION_RELU: return CUBLASLT_EPILOGUE_RELU_BIAS;
-    case MAT_ACTIVATION_GELU_TANH: return CUBLASLT_EPILOGUE_GELU_BIAS;
     default: return 0;
     }
 }

@@ -11,6 +11,7 @@ static int64_t T(const char *name, int64_t otherwise) {
 
 enum {
     PACK_BYTES = 16,
+    SECTOR_BYTES = 32,
     THREADS = 256,
     WARP = 32,
     LONG_PROGRAM = 96, /* Instructions above which unrolling costs more to compile than it gains. */
@@ -89,10 +90,10 @@ static uint8_t unrolling(const request *r, int64_t v, int64_t bytes) {
     return (uint8_t)smaller(larger(bytes / (v * r->kernel->widest), 1), v > 1 ? 8 : 16);
 }
 
-/* How many of `most` blocks should share the work of each of `groups`, for the device to be full. */
-static int64_t parts_for(const request *r, int64_t groups, int64_t most) {
+/* How many of `most` blocks should share the work of each of `groups`, for each processor to have that many. */
+static int64_t parts_for(const request *r, int64_t groups, int64_t most, int64_t per_processor) {
     enum { FEWEST_WORTH_A_FINISH = 8 };
-    int64_t wanted = smaller(r->limits->processors * T("T_FILL", 16) / groups, most);
+    int64_t wanted = smaller(r->limits->processors * T("T_FILL", per_processor) / groups, most);
     return wanted < 2 || most < FEWEST_WORTH_A_FINISH ? 1 : divide_up(most, divide_up(most, wanted));
 }
 
@@ -103,10 +104,11 @@ static int64_t lay_out_flat(const request *r) {
     l->threads = (uint16_t)smaller(T("T_THREADS", THREADS), r->limits->most_threads);
     l->group = l->threads;
     choose_pack(r, PACK_BYTES, true);
-    l->u = unrolling(r, l->v, reduces ? T("T_BYTES", 64) : T("T_BYTES", 32));
+    l->u =
+        unrolling(r, l->v, reduces ? T("T_BYTES", 64) : T("T_BYTES", l->v * r->kernel->widest < PACK_BYTES ? 32 : 16));
     r->g->tile_cols = r->cols;
     int64_t blocks = divide_up(r->rows * r->cols, (int64_t)l->threads * l->u * l->v);
-    return reduces ? r->g->parts = parts_for(r, 1, blocks) : blocks;
+    return reduces ? r->g->parts = parts_for(r, 1, blocks, 16) : blocks;
 }
 
 /* Marks the loads that run down the columns, and gives the widest pack in which they can be read that way. */
@@ -160,30 +162,51 @@ static int64_t lay_out_tiled(const request *r) {
     return g->tiles_across * divide_up(r->rows, g->tile_rows);
 }
 
+/* A few threads to a short row would each write part of a sector of memory, so its dense outputs go through tiles. */
+static void tile_short_rows(const request *r) {
+    layout *l = r->layout;
+    int64_t bytes = (int64_t)l->threads * l->u * l->v * r->kernel->widest;
+    if (!l->resident || l->group * l->v * r->kernel->widest >= SECTOR_BYTES || r->cols == l->v * l->group ||
+        bytes > TILE_BYTES)
+        return;
+    for (int32_t i = 0; i < r->count && l->tiles < MOST_TILES; i++) {
+        const operand_info *info = &r->kernel->operands[i];
+        if (!info->written || !is_stream(r, i) || r->operands[i].row_stride != r->cols ||
+            !is_aligned(r, i, PACK_BYTES / info->size))
+            continue;
+        l->access[i] = ACCESS_TILED;
+        l->tile_bytes = (uint16_t)bytes;
+        l->tiles++;
+    }
+}
+
 static int64_t lay_out_rows(const request *r) {
     layout *l = r->layout;
     const gpu_kernel *k = r->kernel;
     l->skeleton = SKELETON_ROWS;
     choose_pack(r, PACK_BYTES, false);
-    /* A thread's share of a row, in elements: what suits it, and the most that its registers hold. */
-    int64_t packs = r->cols / l->v, usual = larger(T("T_SHARE", 16) / l->v, 1);
-    int64_t most = larger((k->widest == 8 ? 16 : 32) / larger(k->full_loads, 1) / l->v, 1);
-    int64_t group = power_of_two_above(divide_up(packs, smaller(usual, most)));
-    /* Short rows get enough threads to read whole sectors of memory. */
-    group = larger(group, smaller(T("T_SECTOR", 32) / (l->v * k->widest), power_of_two_above(packs) / 2));
-    group = smaller(group,
-                    k->multipass ? r->limits->most_threads : smaller(T("T_THREADS", THREADS), r->limits->most_threads));
+    /* A thread's share of a row, in packs: what suits it, and the most that its registers hold. */
+    int64_t packs = r->cols / l->v, most = larger((k->widest == 8 ? 16 : 32) / larger(k->full_loads, 1) / l->v, 1);
+    int64_t usual = smaller(larger(T("T_SHARE", 16) / l->v, 1), most),
+            threads = smaller(T("T_THREADS", THREADS / 2), r->limits->most_threads);
+    int64_t group = power_of_two_above(divide_up(packs, usual));
+    /* Threads that are a whole row apart share no sector, so even a short row gets enough for a full pack or two. */
+    int64_t least_bytes = power_of_two_above(packs) == packs ? SECTOR_BYTES : T("T_SECTOR", PACK_BYTES);
+    group =
+        larger(group, smaller(least_bytes / (l->v * k->widest), (int64_t)1 << (63 - __builtin_clzll((uint64_t)packs))));
+    group = smaller(group, k->multipass ? r->limits->most_threads : threads);
     int64_t share = divide_up(packs, group);
     l->group = (uint16_t)group;
-    l->threads = (uint16_t)larger(group, smaller(T("T_THREADS", THREADS), r->limits->most_threads));
-    l->resident = share <= (k->multipass ? most : smaller(usual, most)) &&
-                  k->program->instr_count * share * l->v <= 32 * LONG_PROGRAM;
+    l->threads = (uint16_t)larger(group, threads);
+    l->resident =
+        share <= (k->multipass ? most : usual) && k->program->instr_count * share * l->v <= 32 * (int64_t)LONG_PROGRAM;
     l->u =
-        l->resident ? (uint8_t)(share <= 3 ? share : power_of_two_above(share)) : unrolling(r, l->v, T("T_BYTES", 64));
+        l->resident ? (uint8_t)(share <= 6 ? share : power_of_two_above(share)) : unrolling(r, l->v, T("T_BYTES", 64));
+    tile_short_rows(r);
 
     int64_t blocks = divide_up(r->rows, l->threads / group);
     r->g->lines = r->rows;
-    if (!l->resident && !k->multipass) r->g->parts = parts_for(r, blocks, divide_up(share, l->u));
+    if (!l->resident && !k->multipass) r->g->parts = parts_for(r, blocks, divide_up(share, l->u), 16);
     return blocks * r->g->parts;
 }
 
@@ -201,7 +224,7 @@ static int64_t lay_out_columns(const request *r) {
     g->tile_rows = l->threads / g->tile_cols;
     g->tiles_across = divide_up(packs, g->tile_cols);
     g->lines = r->cols;
-    g->parts = parts_for(r, g->tiles_across, divide_up(r->rows, g->tile_rows * l->u));
+    g->parts = parts_for(r, g->tiles_across, divide_up(r->rows, g->tile_rows * l->u), g->tiles_across > 1 ? 4 : 8);
     return g->tiles_across * g->parts;
 }
 

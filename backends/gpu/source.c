@@ -253,18 +253,25 @@ static void write_partial(const writer *w) {
     put(w->t, "    return p;\n}\n");
 }
 
-static void write_merge(const writer *w) {
-    put(w->t, "INLINE partial merge(int stage, partial p, partial q) {\n");
+static void write_merge(const writer *w, bool in_order) {
+    put(w->t, "INLINE partial %s(int stage, partial p, partial q) {\n", in_order ? "append" : "merge");
     EACH_REDUCTION(w, i) {
         int op = reduction_primitive(w->instrs[i].op), stage = w->kernel->stages[i] - 1;
-        if (has_index(w, i))
+        if (has_index(w, i) && in_order)
+            put(w->t, "    if (stage == %d && p.v%d == p.v%d && !(p.v%d %c= q.v%d)) p.v%d = q.v%d, p.i%d = q.i%d;\n",
+                stage, i, i, i, op == MAT_OP_MINIMUM ? '<' : '>', i, i, i, i, i);
+        else if (has_index(w, i))
             put(w->t,
                 "    if (stage == %d && OUTRANKS(q.v%d, q.i%d, p.v%d, p.i%d, %c)) p.v%d = q.v%d, p.i%d = q.i%d;\n",
                 stage, i, i, i, i, op == MAT_OP_MINIMUM ? '<' : '>', i, i, i, i);
         else
             put(w->t, "    if (stage == %d) p.v%d = op%d_%s(p.v%d, q.v%d, 0);\n", stage, i, op, type_name(w, i), i, i);
     }
-    put(w->t, "    return p;\n}\n#if SHUFFLES\nINLINE partial exchange(int stage, partial p, i32 distance) {\n");
+    put(w->t, "    return p;\n}\n");
+}
+
+static void write_exchange(const writer *w) {
+    put(w->t, "#if SHUFFLES\nINLINE partial exchange(int stage, partial p, i32 distance) {\n");
     EACH_REDUCTION(w, i) {
         put(w->t, "    if (stage == %d) EXCHANGE(%s, v%d)\n", w->kernel->stages[i] - 1, type_names[reduced_type(w, i)],
             i);
@@ -286,9 +293,11 @@ static void write_functions(const writer *w) {
     put(w->t,
         "INLINE void store_line(const line *l, idx index, PARAMETERS) {\n    const idx row = index, col = index;\n");
     write_stores(w, true);
-    put(w->t, "INLINE void stage_tiles(area t, PARAMETERS) {\n");
+    put(w->t, "INLINE void move_tiles(area t, PARAMETERS) {\n");
     EACH_INSTR(w, i) {
         const mat_instr *instr = &w->instrs[i];
+        if (instr->op == MAT_OP_STORE && w->layout->access[instr->bits] == ACCESS_TILED)
+            put(w->t, "    FLUSH(%s, %d, %s)\n", type_name(w, i), tile_number(w, instr), base(w, instr).chars);
         if (instr->op == MAT_OP_LOAD && w->layout->access[instr->bits] == ACCESS_TILED)
             put(w->t, "    STAGE(%s, word%d, %d, %s, %s)\n", type_name(w, i), word_bytes(instr, w->layout->stage_v),
                 tile_number(w, instr), base(w, instr).chars, stride(w, instr, MAT_VARIES_COLS).chars);
@@ -337,7 +346,9 @@ void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layou
     write_struct(&w, false);
     write_struct(&w, true);
     write_partial(&w);
-    write_merge(&w);
+    write_merge(&w, false);
+    write_merge(&w, true);
+    write_exchange(&w);
     write_functions(&w);
     put(t, "%s%s%s", k->program->reduces ? text_of_reduce : "", l->skeleton <= SKELETON_TILED ? text_of_sweep : "",
         skeletons[l->skeleton]);

@@ -1,5 +1,5 @@
 opencl = dependency('OpenCL', required: get_option('opencl'))
-clblast = dependency('clblast', required: get_option('opencl'))
+clblast = dependency('clblast', include_type: 'system', required: get_option('opencl'))
 if opencl.found() and clblast.found()
   opencl_args = ['-DCL_TARGET_OPENCL_VERSION=120']
   modules += {

@@ -62,17 +62,17 @@ typedef f64 pack_f64 __attribute__((vector_size(VECTOR_BYTES)));
         if (!large) name##_##T(out, first, NULL, NULL, count);                             \
         for (int64_t i = 0; large && i < count; i++) {                                     \
             if (a[i] > (limit) || a[i] < -(limit))                                         \
-                results[i] = exact(a[i]);                                                  \
+                results[i] = (T)exact(a[i]);                                               \
             else                                                                           \
                 name##_##T(results + i, a + i, NULL, NULL, 1);                             \
         }                                                                                  \
     }
-DEFINE_GUARDED(sinh, f32, sinhf, 88)
-DEFINE_GUARDED(cosh, f32, coshf, 88)
-DEFINE_GUARDED(log1p, f32, log1pf, 1e37F)
-DEFINE_GUARDED(sinh, f64, sinh, 709)
-DEFINE_GUARDED(cosh, f64, cosh, 709)
-DEFINE_GUARDED(log1p, f64, log1p, 1e306)
+DEFINE_GUARDED(sinh, f32, sinh, 88)
+DEFINE_GUARDED(cosh, f32, cosh, 88)
+DEFINE_GUARDED(log1p, f32, log1p, 1e37F)
+DEFINE_GUARDED(sinh, f64, sinhl, 709)
+DEFINE_GUARDED(cosh, f64, coshl, 709)
+DEFINE_GUARDED(log1p, f64, log1pl, 1e306)
 
 void FOR_ISA(fill_elementary)(kernel_table *table) {
 #define ENTER(dtype, T, W, op, name) table->maps[MAT_OP_##op][dtype] = name##_##T;

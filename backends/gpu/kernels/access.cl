@@ -105,10 +105,30 @@ INLINE void place_at(place *at, idx row, idx col, idx cols) {
 /* A tile holds a transposed operand column by column. One spare word after every V columns, and another after each
  * long one, keeps the threads of a warp in different banks, both as it is filled and as it is read. */
 #define SPARE(T) (sizeof(T) < 4 ? 4 / (i32)sizeof(T) : 1)
-#define IN_TILE(T, tiles, number, row, col)                                                                    \
-    ((LOCAL T *)((tiles) +                                                                                     \
-                 (number)*TILE_BYTES))[(i32)(col) * ((i32)TILE_ROWS + (V > 1 && TILE_ROWS >= 32) * SPARE(T)) + \
-                                       (i32)((u32)(col) / V) * SPARE(T) + (i32)(row)]
+#define PITCH(T) ((i32)TILE_ROWS + (V > 1 && TILE_ROWS >= 32) * SPARE(T))
+#define TILE(T, tiles, number) ((LOCAL T *)((tiles) + (number)*TILE_BYTES))
+#define IN_TILE(T, tiles, number, row, col) \
+    (TILE(T, tiles, number) + (i32)(col)*PITCH(T) + (i32)((u32)(col) / V) * SPARE(T) + (i32)(row))
+
+#define LOAD_TILED(T, number, value)                                                     \
+    EACH_GIVEN(i) {                                                                      \
+        const int from_lane = WRAPS ? i : 0;                                             \
+        e[i].value = IN_TILE(T, at->tiles, number, at->row[from_lane] - at->top,         \
+                             at->col[from_lane] - at->left)[(i - from_lane) * PITCH(T)]; \
+    }
+
+/* Short rows of a dense output gather in a tile, and leave it together in whole words. */
+#define STORE_TILED(T, number, value) \
+    EACH_GIVEN(i) TILE(T, at->tiles, number)[(i32)((at->row[0] - at->top) * COLS + at->col[0]) + i] = e[i].value;
+
+#define FLUSH(T, number, base)                                                                               \
+    {                                                                                                        \
+        GLOBAL T *first = (base) + t.top * COLS;                                                             \
+        const i32 count = (i32)(t.height * COLS), per_word = 16 / (i32)sizeof(T), rest = count - 1 - THREAD; \
+        for (i32 n = THREAD; n < count / per_word; n += THREADS)                                             \
+            ((GLOBAL word16 *)first)[n] = TILE(word16, t.tiles, number)[n];                                  \
+        if (THREAD < count % per_word) first[rest] = TILE(T, t.tiles, number)[rest];                         \
+    }
 
 /* Part of the domain, whose elements are numbered as if its rows were `pitch` long. */
 typedef struct {
@@ -122,7 +142,11 @@ typedef struct {
         GLOBAL const T *corner = (base) + t.top + t.left * (stride);                                         \
         const i32 count = (i32)(t.width * TILE_ROWS), height = (i32)TILE_ROWS;                               \
         for (i32 first = THREAD * STAGE_V; first + STAGE_V <= count; first += THREADS * STAGE_V * STAGE_U) { \
-            PACK(T, Word) packs[STAGE_U];                                                                    \
+            union {                                                                                          \
+                Word word;                                                                                   \
+                T lanes[STAGE_V];                                                                            \
+                u32 quads[(sizeof(Word) + 3) / 4];                                                           \
+            } packs[STAGE_U];                                                                                \
             i32 rows[STAGE_U], cols[STAGE_U];                                                                \
             EACH_LANE (u, STAGE_U) {                                                                         \
                 i32 n = first + u * THREADS * STAGE_V;                                                       \
@@ -131,9 +155,13 @@ typedef struct {
                 if (n + STAGE_V > count || rows[u] >= t.height) rows[u] = cols[u] = 0;                       \
                 packs[u].word = *(GLOBAL const Word *)(corner + rows[u] + cols[u] * (stride));               \
             }                                                                                                \
-            EACH_LANE (u, STAGE_U)                                                                           \
+            const bool in_quads = !STAGE_WRAPS && sizeof(T) < 4 && sizeof(Word) >= 4;                        \
+            EACH_LANE (u, STAGE_U * in_quads)                                                                \
+                EACH_LANE (i, (int)sizeof(Word) / 4)                                                         \
+                    ((LOCAL u32 *)IN_TILE(T, t.tiles, number, rows[u], cols[u]))[i] = packs[u].quads[i];     \
+            EACH_LANE (u, STAGE_U * !in_quads)                                                               \
                 EACH_LANE (i, STAGE_V) {                                                                     \
-                    IN_TILE(T, t.tiles, number, rows[u], cols[u]) = packs[u].lanes[i];                       \
+                    *IN_TILE(T, t.tiles, number, rows[u], cols[u]) = packs[u].lanes[i];                      \
                     if (++rows[u] == height && STAGE_WRAPS) {                                                \
                         rows[u] = 0;                                                                         \
                         cols[u]++;                                                                           \
@@ -142,7 +170,7 @@ typedef struct {
         }                                                                                                    \
         i32 rest = count - 1 - THREAD;                                                                       \
         if (STAGE_WRAPS && THREAD < count % STAGE_V)                                                         \
-            IN_TILE(T, t.tiles, number, rest % height, rest / height) = corner[rest];                        \
+            *IN_TILE(T, t.tiles, number, rest % height, rest / height) = corner[rest];                       \
     }
 
 /* Takes `field` from the thread whose number differs by the bits of `distance`. It is PTX, which NVIDIA's OpenCL
@@ -170,6 +198,8 @@ typedef struct {
  *   store(e, at, lanes)
  *   compute_line(stage, l, p, index)         takes the previous stage's results from `p`
  *   store_line(l, index)
- *   stage_tiles(t)
- *   identity(), contribution(stage, e, index), merge(stage, p, q), exchange(stage, p, distance)
+ *   move_tiles(t)                            fills the tiles of loads, or empties those of stores
+ *   identity(), contribution(stage, e, index), exchange(stage, p, distance)
+ *   merge(stage, p, q)
+ *   append(stage, p, q)                      the same, where `p` is no identity and has only earlier indices
  */

@@ -2,18 +2,25 @@
  * A longer one is read again for each stage, or, if there is only one, may be shared among several blocks. */
 
 /* One stage on this thread's U packs from column `first`. */
-INLINE partial pass(int stage, element e[U][V], const line *l, idx row, idx first, bool writes, PARAMETERS) {
+INLINE partial pass(int stage, element e[U][V], const line *l, area t, idx row, idx first, bool writes, PARAMETERS) {
     const int from = RESIDENT ? stage : 0;
     place at[U];
     EACH_PACK (u) {
         place_at(&at[u], row, least(first + u * GROUP * V, COLS - V), COLS);
+#if TILES
+        at[u].tiles = t.tiles;
+        at[u].top = t.top;
+#endif
         load(from, stage, e[u], &at[u], V, ARGUMENTS);
     }
     partial p = identity();
     EACH_PACK (u) {
         EACH_LANE (i, V) compute(from, stage, &e[u][i], l, row, at[u].col[i], ARGUMENTS);
         if (first + u * GROUP * V >= COLS) continue;
-        EACH_LANE (i, V) p = merge(stage, p, contribution(stage, &e[u][i], at[u].col[i]));
+        EACH_LANE (i, V) {
+            partial next = contribution(stage, &e[u][i], at[u].col[i]);
+            p = u || i ? append(stage, p, next) : next;
+        }
         if (writes) store(e[u], &at[u], V, ARGUMENTS);
     }
     return p;
@@ -22,9 +29,11 @@ INLINE partial pass(int stage, element e[U][V], const line *l, idx row, idx firs
 KERNEL void run(PARAMETERS) {
     SHARED partial shared[GROUP_ROOM];
     const idx parts = RESIDENT || MULTIPASS ? 1 : (idx)a.g.parts, part = BLOCK % parts;
-    const idx wanted = BLOCK / parts * (THREADS / GROUP) + THREAD / GROUP, row = least(wanted, ROWS - 1);
+    const idx top = BLOCK / parts * (THREADS / GROUP), wanted = top + THREAD / GROUP, row = least(wanted, ROWS - 1);
     const idx first = (part * U * GROUP + THREAD % GROUP) * V;
     const int passes = MULTIPASS ? STAGES : 1;
+    SHARED word16 tiles[TILES * TILE_BYTES / 16 + 1];
+    const area t = {top, 0, least(THREADS / GROUP, ROWS - top), COLS, COLS, (LOCAL char *)tiles};
     element e[U][V];
     line l;
     partial p = identity();
@@ -32,16 +41,20 @@ KERNEL void run(PARAMETERS) {
         const bool writes = stage == passes - 1 && row == wanted;
         compute_line(stage, &l, p, row, ARGUMENTS);
 #if RESIDENT
-        p = pass(stage, e, &l, row, first, writes, ARGUMENTS);
+        p = pass(stage, e, &l, t, row, first, writes, ARGUMENTS);
 #else
         accumulator sum = accumulator_start();
         i32 trip = 0;
         for (idx col = first; col < COLS; col += parts * U * GROUP * V)
-            accumulate(stage, &sum, pass(stage, e, &l, row, col, writes, ARGUMENTS), trip++);
+            accumulate(stage, &sum, pass(stage, e, &l, t, row, col, writes, ARGUMENTS), trip++);
         p = accumulated(stage, &sum);
 #endif
         if (stage < STAGES - 1) p = join_group(stage, p, shared);
     }
+#if TILES
+    BARRIER();
+    move_tiles(t, ARGUMENTS);
+#endif
     if (THREAD % GROUP || row != wanted) return;
     if (MULTIPASS)
         store_line(&l, row, ARGUMENTS);

@@ -5,7 +5,7 @@ KERNEL void run(PARAMETERS) {
     const idx top = down * TILE_ROWS, left = (BLOCK - down * (idx)a.g.tiles_across) * TILE_COLS;
     const area t = {
         top, left, least(TILE_ROWS, ROWS - top), least(TILE_COLS, COLS - left), TILE_COLS, (LOCAL char *)tiles};
-    stage_tiles(t, ARGUMENTS);
+    move_tiles(t, ARGUMENTS);
     BARRIER();
     line l;
     compute_line(0, &l, identity(), 0, ARGUMENTS);
