@@ -1,5 +1,6 @@
 subdir('support')
 subdir('conformance')
+subdir('faults')
 subdir('files')
 subdir('netlib')
 subdir('abi')

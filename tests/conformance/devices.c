@@ -125,7 +125,7 @@ TEST(devices, share_work_with_native_streams) {
     void *own = NULL, *other = NULL;
     OK(mat_device_get_stream(&own, device));
     OK(mat_device_get_stream(&other, twin));
-    EQUAL(own != NULL, target_is("cuda") || target_is("opencl"));
+    EQUAL(own != NULL, target_has_driver());
     sample x = floats(300, 301);
     OK(mat_add(&x.m, x.m, x.m));
     OK(mat_device_signal_stream(device, other));

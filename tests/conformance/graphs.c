@@ -142,7 +142,7 @@ TEST(graphs, train_as_eager_calls_do_without_allocating_or_compiling) {
     EACH (step, 30) OK(mat_graph_launch(graph));
     EQUAL(stats_of(device).allocations, before.allocations);
     EQUAL(stats_of(device).compiles, before.compiles);
-    if (target_is("cuda")) EQUAL(stats_of(device).launches - before.launches, 30);
+    if (target_has_native_graphs()) EQUAL(stats_of(device).launches - before.launches, 30);
 
     OK(network_step(&eager));
     double first_loss = item(eager.loss);

@@ -20,27 +20,17 @@ conformance = executable(
   override_options: quick_to_build,
 )
 
-targets = {'arena': {'MAT_TEST_TARGET': 'arena'}}
-foreach isa : ['baseline', 'avx2', 'avx512']
-  targets += {'cpu-' + isa: {'MAT_TEST_TARGET': 'cpu', 'MAT_CPU_ISA': isa}}
+runs = {}
+foreach name, variables : test_targets
+  foreach isa : name == 'cpu' ? ['baseline', 'avx2', 'avx512'] : []
+    runs += {'cpu ' + isa: variables + {'MAT_CPU_ISA': isa}}
+  endforeach
+  runs += name == 'cpu' ? {} : {name: variables}
 endforeach
-foreach name : ['opencl', 'cuda']
-  targets += {name: {'MAT_TEST_TARGET': name}}
+foreach name, variables : runs
+  suite = name in ['opencl', 'cuda'] ? 'drivers' : 'conformance'
+  test('conformance on ' + name, conformance, env: variables, depends: test_plugins, suite: suite, timeout: 900)
 endforeach
-foreach name, variables : targets
-  test('conformance-' + name, conformance, env: variables, depends: plugins, suite: 'conformance', timeout: 900)
-endforeach
-
-if get_option('examples')
-  test(
-    'conformance-plugin',
-    conformance,
-    env: {'MAT_TEST_TARGET': 'minimal', 'MAT_BACKEND_PATH': meson.project_build_root() / 'examples'},
-    depends: plugins + minimal_plugin,
-    suite: 'conformance',
-    timeout: 900,
-  )
-endif
 
 # `ninja memcheck`. Criterion runs each test in a process of its own.
 compute_sanitizer = find_program('compute-sanitizer', dirs: '/usr/local/cuda/bin', required: false)
@@ -48,7 +38,7 @@ if compute_sanitizer.found()
   run_target(
     'memcheck',
     command: [compute_sanitizer, '--target-processes', 'all', '--error-exitcode', '1', conformance],
-    env: targets['cuda'],
+    env: test_targets['cuda'],
     depends: plugins,
   )
 endif

@@ -187,6 +187,6 @@ TEST(on_stream, hands_over_the_native_queue) {
     EQUAL(s.calls, 0);
     mat_graph *graph = end_recording();
     EACH (k, 2) OK(mat_graph_launch(graph));
-    EQUAL(s.calls, target_is("cuda") ? 1 : 2);
+    EQUAL(s.calls, target_has_native_graphs() ? 1 : 2);
     EXPECT(y.m, 2, 3, target_is_host() ? 2 * at(x, i, j) : at(y, i, j));
 }

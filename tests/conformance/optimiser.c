@@ -66,7 +66,7 @@ TEST(optimiser, holds_at_most_three_activations_of_twenty_layers) {
     EQUAL(info.recorded_launches, 3 * LAYERS);
     CHECK(info.bytes <= (int64_t)sizeof(float) * 2 * BATCH * WIDTH); /* The result is the third. */
     CHECK(info.launches <= (int64_t)2 * LAYERS);
-    if (target_is_host() || target_is("cuda")) EQUAL(info.launches, LAYERS);
+    if (target_is_host() || target_has_native_graphs()) EQUAL(info.launches, LAYERS);
 
     EACH (i, BATCH)
         EACH (j, WIDTH)

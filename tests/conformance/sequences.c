@@ -116,7 +116,7 @@ static void check_seeds(uint64_t first, uint64_t count) {
 }
 
 /* Each fused node is a new kernel, so devices that compile get few seeds. */
-static uint64_t seed_count(void) { return target_is_host() || !target_has_kernels() ? 300 : thorough() ? 8 : 1; }
+static uint64_t seed_count(void) { return !target_has_driver() ? 300 : thorough() ? 8 : 1; }
 
 TEST(sequences, replay_as_they_run_1) { check_seeds(1000, seed_count()); }
 TEST(sequences, replay_as_they_run_2) { check_seeds(2000, seed_count()); }

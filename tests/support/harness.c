@@ -1,13 +1,14 @@
 #include "support/harness.h"
 
 #include <criterion/options.h>
+#include <ftw.h>
 #include <stdarg.h>
 
 enum { ARENA_BYTES = 256 << 20, MOST_KEPT = 8192, EXIT_SKIPPED = 77 };
 
 mat_device *device;
 
-typedef enum { MATRIX, FUNCTION, GRAPH, DEVICE, MEMORY } kind;
+typedef enum { MATRIX, FUNCTION, GRAPH, DEVICE, MEMORY, FOLDER } kind;
 
 static struct {
     kind kind;
@@ -28,12 +29,13 @@ bool target_is(const char *name) {
 }
 
 bool target_is_host(void) { return target_is("cpu") || target_is("arena"); }
-static bool target_compiles(void) { return target_is("cuda") || target_is("opencl"); }
-bool target_has_kernels(void) { return target_is_host() || target_compiles(); }
+bool target_has_driver(void) { return target_is("cuda") || target_is("opencl"); }
+bool target_has_kernels(void) { return target_is_host() || target_has_driver() || target_is("lagging"); }
+bool target_has_native_graphs(void) { return target_is("cuda") || target_is("lagging"); }
 
 bool thorough(void) {
     const char *asked = getenv("MAT_TEST_THOROUGH");
-    return !target_compiles() || (asked && *asked == '1');
+    return !target_has_driver() || (asked && *asked == '1');
 }
 
 static void *hold(kind what, void *pointer) {
@@ -55,6 +57,25 @@ void *keep_zeros(size_t bytes) {
     return memory;
 }
 
+const char *path_in(const char *folder, const char *name) {
+    size_t size = strlen(folder) + strlen(name) + 2;
+    char *path = keep_zeros(size);
+    snprintf(path, size, "%s/%s", folder, name);
+    return path;
+}
+
+const char *keep_folder(void) {
+    const char *parent = getenv("TMPDIR");
+    char *path = mkdtemp((char *)path_in(parent ? parent : "/tmp", "libmat-test-XXXXXX"));
+    CHECK(path != NULL);
+    return hold(FOLDER, path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
 mat_matrix *drop_since(int mark, mat_matrix *spared) {
     mat_retain(spared);
     while (count > mark) {
@@ -65,6 +86,7 @@ mat_matrix *drop_since(int mark, mat_matrix *spared) {
         case FUNCTION: mat_fn_release(pointer); break;
         case GRAPH: mat_graph_release(pointer); break;
         case DEVICE: mat_device_release(pointer); break;
+        case FOLDER: nftw(pointer, remove_entry, 8, FTW_DEPTH | FTW_PHYS); break;
         case MEMORY: free(pointer); break;
         }
     }
@@ -94,11 +116,16 @@ mat_stats stats_of(const mat_device *d) {
     return stats;
 }
 
+/* A finding must end the test at once: Criterion does not count one that only changes its worker's exit status. */
+const char *__asan_default_options(void) { return "allocator_may_return_null=1"; }
+const char *__tsan_default_options(void) { return "allocator_may_return_null=1:halt_on_error=1"; }
+const char *__ubsan_default_options(void) { return "halt_on_error=1:print_stacktrace=1"; }
+
 __attribute__((weak)) int __lsan_do_recoverable_leak_check(void);
 
-/* Criterion does not count a leak that is found as its worker exits. The drivers' own are not libmat's. */
+/* The drivers' own leaks are not libmat's. */
 void expect_no_leaks(void) {
-    if (__lsan_do_recoverable_leak_check && !target_compiles()) EQUAL(__lsan_do_recoverable_leak_check(), 0);
+    if (__lsan_do_recoverable_leak_check && !target_has_driver()) EQUAL(__lsan_do_recoverable_leak_check(), 0);
 }
 
 void run_test(void (*body)(void)) {
@@ -181,7 +208,7 @@ int64_t random_below(int64_t bound) {
 
 static bool target_is_listed(void) {
     const char *list = getenv("MAT_TEST_DEVICES");
-    if (!list) return true;
+    if (!list || !(target_has_driver() || target_is("cpu"))) return true;
     char all[256], one[64];
     snprintf(all, sizeof all, ",%s,", list);
     snprintf(one, sizeof one, ",%s,", target());
@@ -192,8 +219,8 @@ static bool target_is_listed(void) {
 static const char *obstacle(void) {
     if (!target_is_listed()) return "it is not in MAT_TEST_DEVICES";
     mat_device *probe = NULL;
-    if (mat_device_open(&probe, target_compiles() ? target() : "cpu") != MAT_OK)
-        return target_compiles() ? mat_last_error() : NULL;
+    if (mat_device_open(&probe, target_has_driver() ? target() : "cpu") != MAT_OK)
+        return target_has_driver() ? mat_last_error() : NULL;
     const char *isa = getenv("MAT_CPU_ISA");
     bool lacks_isa = target_is_host() && isa && !strstr(mat_device_description(probe), isa);
     mat_device_release(probe);

@@ -27,6 +27,8 @@ const char *target(void);
 bool target_is(const char *name);
 bool target_is_host(void);
 bool target_has_kernels(void);
+bool target_has_driver(void);
+bool target_has_native_graphs(void);
 
 /* Whether to run whole sweeps: not by default where each kernel must be compiled. */
 bool thorough(void);
@@ -47,6 +49,10 @@ mat_fn *keep_fn(mat_fn *fn);
 mat_graph *keep_graph(mat_graph *graph);
 mat_device *keep_device(mat_device *d);
 void *keep_zeros(size_t bytes);
+
+/* A new folder that is kept likewise, and a kept path inside one. */
+const char *keep_folder(void);
+const char *path_in(const char *folder, const char *name);
 
 int kept_count(void);
 

@@ -1,0 +1,148 @@
+/* Fails each of libmat's host and device allocations in turn: always an error, no leak, and the device still works. */
+#include "faults/intercept.h"
+#include "support/network.h"
+#include "support/samples.h"
+
+/* Makes and releases all that it needs, and leaves a number that shows whether it went right. */
+typedef mat_status (*scenario)(mat_device *d, double *result);
+
+/* Without a cache there is nothing to trim, so no failed allocation is tried again. */
+static mat_status open_uncached(mat_device **d) {
+    mat_status status = mat_device_open(d, target());
+    THEN(mat_device_set_option(*d, MAT_OPTION_CACHE_LIMIT, 0));
+    return status;
+}
+
+/* A driver is slow to open and keeps state of its own, so there one device serves all rounds, uncounted. */
+static void fail_each_allocation(scenario play) {
+    double wanted = 0, result = 0;
+    allow_fallback();
+    OK(mat_device_set_option(device, MAT_OPTION_CACHE_LIMIT, 0));
+    OK(play(device, &wanted));
+    for (int doomed = 1;; doomed++) {
+        trace("allocation %d", doomed);
+        char message[512];
+        mat_device *d = target_has_driver() ? mat_device_retain(device) : NULL;
+        intercept_begin(doomed);
+        mat_status status = d ? MAT_OK : open_uncached(&d), again = MAT_OK;
+        THEN(play(d, &result));
+        snprintf(message, sizeof message, "%s", mat_last_error());
+        if (d && status != MAT_OK) again = play(d, &result);
+        int64_t left = d ? stats_of(d).bytes_in_use : 0;
+        mat_device_release(d);
+        interceptions seen = intercept_end();
+
+        OK(again);
+        CHECK(!d || result == wanted);
+        EQUAL(left, 0);
+        if (!target_has_driver()) EQUAL(seen.live, 0);
+        if (!seen.failed) {
+            OK(status);
+            CHECK(doomed > 3);
+            return;
+        }
+        REFUSED(MAT_ERR_MEMORY, "memory", mat_set_error(status, message));
+    }
+}
+
+static mat_status training(mat_device *d, double *result) {
+    network n;
+    mat_status status = network_create(&n, d);
+    THEN(network_step(&n));
+    THEN(mat_sum(&n.loss, n.w1, MAT_AXIS_ALL));
+    THEN(mat_item(result, MAT_F64, n.loss));
+    network_release(&n);
+    return status;
+}
+
+TEST(allocations, in_a_training_step) { fail_each_allocation(training); }
+
+static mat_status recording(mat_device *d, double *result) {
+    network n;
+    mat_graph *graph = NULL;
+    const char *dot = NULL;
+    mat_status status = network_create(&n, d);
+    if (THEN(mat_graph_begin(d)) == MAT_OK && THEN(network_step(&n)) != MAT_OK) mat_graph_abandon(d);
+    THEN(mat_graph_end(&graph, d));
+    THEN(mat_graph_dot(&dot, graph));
+    EACH (launch, 2) THEN(mat_graph_launch(graph));
+    THEN(mat_item(result, MAT_F64, n.loss));
+    mat_graph_release(graph);
+    network_release(&n);
+    return status;
+}
+
+TEST(allocations, in_a_recording) { fail_each_allocation(recording); }
+
+static float halve(float x, void *payload) {
+    (void)payload;
+    return x / 2;
+}
+
+static mat_status doubled(mat_matrix **result, mat_matrix *const *inputs, int32_t count, void *payload) {
+    (void)count, (void)payload;
+    return mat_add(result, inputs[0], inputs[0]);
+}
+
+static mat_status functions(mat_device *d, double *result) {
+    mat_fn *expression = NULL, *closure = NULL;
+    mat_matrix *x = NULL, *pinned = NULL, *total = NULL;
+    int destroyed = 0;
+    mat_status status = mat_fn_native_payload(&closure, "f32(f32)", AS_FUNCTION(halve), count_call, &destroyed);
+    THEN(mat_fn_parse(&expression, "x -> a = gelu(x - mean(x, axis=0)); b = a * a + row(x); b / sum(b)"));
+    THEN(mat_eye(&x, d, MAT_F32, 5, 6, 0));
+    THEN(mat_each_op(&x, x, expression));
+    THEN(mat_each_op(&x, x, closure));
+    THEN(mat_on_host(&x, LIST(x), doubled, NULL, NULL));
+    if (status == MAT_ERR_CALLBACK) status = MAT_ERR_MEMORY; /* The message still has to name the cause. */
+    THEN(mat_pinned(&pinned, d, MAT_F32, 5, 6));
+    THEN(mat_transfer(pinned, x));
+    THEN(mat_max(&total, pinned, MAT_AXIS_ALL));
+    THEN(mat_item(result, MAT_F64, total));
+    mat_matrix *all[] = {x, pinned, total};
+    EACH (k, COUNT_OF(all)) mat_release(all[k]);
+    mat_fn_release(expression);
+    mat_fn_release(closure);
+    return destroyed == 1 ? status : MAT_ERR_STATE;
+}
+
+TEST(allocations, in_parsing_callbacks_and_transfers) { fail_each_allocation(functions); }
+
+static const char *paths[2];
+
+static mat_status files(mat_device *d, double *result) {
+    mat_matrix *text = NULL, *binary = NULL, *total = NULL;
+    mat_status status = mat_load(&text, d, MAT_F32, paths[0]);
+    THEN(mat_save(paths[1], text));
+    THEN(mat_load(&binary, d, MAT_F64, paths[1]));
+    THEN(mat_save(paths[0], binary));
+    THEN(mat_max(&total, binary, MAT_AXIS_ALL));
+    THEN(mat_item(result, MAT_F64, total));
+    mat_matrix *all[] = {text, binary, total};
+    EACH (k, COUNT_OF(all)) mat_release(all[k]);
+    return status;
+}
+
+TEST(allocations, in_loading_and_saving) {
+    const char *folder = keep_folder();
+    paths[0] = path_in(folder, "x.csv");
+    paths[1] = path_in(folder, "x.npy");
+    OK(mat_save(paths[0], floats(300, 20).m));
+    fail_each_allocation(files);
+}
+
+TEST(allocations, leave_no_part_of_a_failed_call_in_a_recording) {
+    sample x = floats(4, 4), y = floats(8, 4);
+    mat_matrix *turned = NEW(mat_view_transpose, x.m);
+    for (int doomed = 1;; doomed++) {
+        trace("allocation %d", doomed);
+        OK(mat_graph_begin(device));
+        intercept_begin(doomed);
+        mat_status status = mat_concatenate(&y.m, LIST(x.m, turned), 0);
+        intercept_end();
+        OK(mat_graph_launch(end_recording()));
+        if (status == MAT_OK) break;
+        EXPECT_SAMPLE(y.m, y);
+    }
+    EXPECT(y.m, 8, 4, i < 4 ? at(x, i, j) : at(x, j, i - 4));
+}

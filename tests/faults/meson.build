@@ -1,0 +1,37 @@
+absent = shared_library('absent', 'absent.c')
+fault_plugins = test_plugins + [
+  shared_module('mat-stub', 'stub.c', kwargs: test_plugin),
+  shared_module('mat-needy', 'stub.c', link_with: absent, override_options: 'b_asneeded=false', kwargs: test_plugin),
+]
+
+# For each program: its sources, its suite, and the devices that it runs on.
+programs = {
+  'loader': [['loader.c'], 'faults', ['cpu']],
+  'limits': [['limits.c'], 'faults', ['cpu']],
+  'arena': [['arena.c', 'intercept.c'], 'faults', ['arena']],
+  'allocations': [['allocations.c', 'intercept.c'], 'faults', ['cpu', 'minimal', 'lagging', 'opencl', 'cuda']],
+  'process': [['process.c'], 'faults', ['cpu', 'lagging', 'opencl', 'cuda']],
+  'threads': [['threads.c'], 'threads', ['cpu', 'arena', 'minimal', 'lagging', 'opencl', 'cuda']],
+  'large': [['large.c'], 'large', ['cpu', 'cuda']],
+}
+foreach name, about : programs
+  program = executable(name, about[0], dependencies: test_support, export_dynamic: true, override_options: quick_to_build)
+  foreach target : about[2]
+    if target in test_targets
+      test(
+        '@0@ on @1@'.format(name, target),
+        program,
+        env: test_targets[target],
+        depends: fault_plugins,
+        suite: target in ['opencl', 'cuda'] ? 'drivers' : about[1],
+        timeout: 300,
+      )
+    endif
+  endforeach
+endforeach
+
+unload = executable('unload', 'unload.c', c_args: support_args, include_directories: public_include, dependencies: system)
+foreach target : ['cpu', 'opencl', 'cuda']
+  suite = target == 'cpu' ? 'faults' : 'drivers'
+  test('unload on ' + target, unload, args: target, depends: [libmat, plugins], suite: suite, timeout: 120)
+endforeach

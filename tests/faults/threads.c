@@ -1,0 +1,151 @@
+/* Eight threads share a device, functions, inputs and a graph. This is the suite for ThreadSanitizer. */
+#include "support/network.h"
+#include "support/samples.h"
+
+#include <pthread.h>
+
+enum { THREADS = 8, ROUNDS = 25, ROWS = 24, COLS = 40 };
+
+typedef struct {
+    mat_status (*round)(int64_t thread);
+    int64_t index;
+    mat_status status;
+    char message[512];
+} worker;
+
+static void *run_rounds(void *payload) {
+    worker *w = payload;
+    EACH (k, ROUNDS)
+        if (w->status == MAT_OK) w->status = w->round(w->index);
+    snprintf(w->message, sizeof w->message, "%s", mat_last_error());
+    return NULL;
+}
+
+static void on_all_threads(mat_status (*round)(int64_t thread)) {
+    pthread_t threads[THREADS];
+    worker workers[THREADS];
+    EACH (k, THREADS) {
+        workers[k] = (worker){round, k, MAT_OK};
+        EQUAL(pthread_create(&threads[k], NULL, run_rounds, &workers[k]), 0);
+    }
+    EACH (k, THREADS) pthread_join(threads[k], NULL);
+    EACH (k, THREADS) OK(mat_set_error(workers[k].status, workers[k].message));
+}
+
+static sample x;
+static mat_matrix *tally, *large;
+static mat_fn *expression, *closure, *threaded;
+static mat_graph *graph;
+
+static mat_status doubled(mat_matrix **result, mat_matrix *const *inputs, int32_t count, void *payload) {
+    (void)count, (void)payload;
+    return mat_add(result, inputs[0], inputs[0]);
+}
+
+static mat_status expect_multiple(const mat_matrix *y, double factor) {
+    float values[ROWS * COLS];
+    mat_status status = mat_to_host(values, sizeof values, y);
+    EACH (k, ROWS * COLS)
+        if (values[k] != factor * fabs(x.values[k])) THEN(mat_set_error(MAT_ERR_STATE, "a value is wrong"));
+    return status;
+}
+
+static mat_status mixed_round(int64_t thread) {
+    mat_matrix *k = NULL, *y = NULL, *view = NULL, *pinned = NULL, *bad = NULL;
+    mat_status status = mat_scalar_i64(&k, thread);
+    THEN(mat_view_slice(&view, x.m, 0, 0, ROWS, COLS));
+    THEN(mat_scalar_apply(&y, view, k, expression));
+    THEN(mat_each_op(&y, y, closure));
+    THEN(mat_on_host(&y, LIST(y), doubled, NULL, NULL));
+    THEN(mat_pinned(&pinned, device, MAT_F32, ROWS, COLS));
+    THEN(mat_transfer(pinned, y));
+    THEN(mat_add(&pinned, pinned, pinned));
+    THEN(expect_multiple(pinned, 4 * (double)thread));
+    THEN(mat_add(&tally, tally, k));
+    if (thread == 0) THEN(mat_device_trim(device));
+    if (thread == 1) THEN(mat_device_stats(&(mat_stats){.size = sizeof(mat_stats)}, device));
+    if (thread == 2 && !target_is("arena")) THEN(mat_device_set_option(device, MAT_OPTION_THREADS, 2));
+
+    char own[32];
+    snprintf(own, sizeof own, "axis %d ", 10 + (int)thread);
+    if (status == MAT_OK && (!mat_sum(&bad, y, 10 + (int)thread) || !strstr(mat_last_error(), own)))
+        status = MAT_ERR_STATE;
+    mat_matrix *all[] = {k, y, view, pinned};
+    EACH (i, COUNT_OF(all)) mat_release(all[i]);
+    return status;
+}
+
+TEST(threads, share_a_device_functions_and_inputs) {
+    allow_fallback();
+    x = floats(ROWS, COLS);
+    tally = GIVEN(MAT_I32, 1, 1, 0).m;
+    expression = parsed("x, k -> x * k + (max(x, axis=1) > 100)");
+    closure = native("f32(f32)", AS_FUNCTION(fabsf));
+    on_all_threads(mixed_round);
+    EQUAL(item(tally), ROUNDS * THREADS * (THREADS - 1) / 2);
+}
+
+static mat_status launch_round(int64_t thread) {
+    mat_status status = mat_graph_launch(graph);
+    if (thread % 2) THEN(mat_graph_dot(&(const char *){NULL}, graph));
+    return status;
+}
+
+TEST(threads, launch_one_graph) {
+    allow_fallback();
+    tally = GIVEN(MAT_I32, 1, 1, 0).m;
+    OK(mat_graph_begin(device));
+    OK(mat_each_op(&tally, NEW(mat_subtract, integer(-1), tally), native("i32(i32)", AS_FUNCTION(abs))));
+    graph = end_recording();
+    on_all_threads(launch_round);
+    EQUAL(item(tally), ROUNDS * THREADS);
+}
+
+static mat_status record_round(int64_t thread) {
+    (void)thread;
+    return mat_add(&tally, tally, x.m);
+}
+
+TEST(threads, add_to_one_recording) {
+    x = GIVEN(MAT_I32, 1, 1, 3);
+    tally = GIVEN(MAT_I32, 1, 1, 0).m;
+    OK(mat_graph_begin(device));
+    on_all_threads(record_round);
+    graph = end_recording();
+    EQUAL(item(tally), 0);
+    OK(mat_graph_launch(graph));
+    EQUAL(item(tally), 3 * ROUNDS * THREADS);
+}
+
+static mat_status increment(void *const *outputs, const void *const *inputs, int64_t count, void *payload) {
+    (void)payload;
+    EACH (k, count) ((float *)outputs[0])[k] = ((const float *)inputs[0])[k] + 1;
+    return MAT_OK;
+}
+
+/* Each thread has a queue of its own, and all of them want the process's one pool. */
+static mat_status pool_round(int64_t thread) {
+    static _Thread_local int round;
+    if (round++ % 8 != thread) return MAT_OK;
+    mat_device *own = NULL;
+    mat_matrix *y = NULL, *total = NULL;
+    double value = 0;
+    mat_status status = mat_device_open(&own, "cpu");
+    THEN(mat_device_set_option(own, MAT_OPTION_THREADS, 3));
+    THEN(mat_to(&y, large, own));
+    THEN(mat_exp(&y, y));
+    THEN(mat_each_op(&y, y, threaded));
+    THEN(mat_sum(&total, y, MAT_AXIS_ALL));
+    THEN(mat_item(&value, MAT_F64, total));
+    if (value != 2.0 * (double)mat_cols(large)) THEN(mat_set_error(MAT_ERR_STATE, "the sum is wrong"));
+    mat_release(y);
+    mat_release(total);
+    mat_device_release(own);
+    return status;
+}
+
+TEST(threads, open_devices_and_share_the_pool) {
+    large = NEW(mat_zeros, device, MAT_F32, 1, 1 << 19);
+    threaded = block("f32(f32)", increment, MAT_BLOCK_THREADS, NULL);
+    on_all_threads(pool_round);
+}
