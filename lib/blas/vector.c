@@ -49,7 +49,8 @@ mat_status mat_blas_scal(mat_matrix **out, const mat_matrix *x, const mat_matrix
 
 mat_status mat_blas_swap(mat_matrix *x, mat_matrix *y) {
     call c;
-    if (call_begin_on(&c, CALLER, NULL, (mat_matrix *[]){x, y}, 2, OPERANDS(x, y)) &&
+    mat_matrix *outputs[] = {x, y};
+    if (call_begin_on(&c, CALLER, NULL, outputs, 2, OPERANDS(x, y)) &&
         blas_check(&c, &(product){.a = *x, .b = *y, .alpha = weak_integer(1), .beta = weak_integer(0)}, false)) {
         mat_matrix partner = oriented(&c, y, x);
         call_apply(&c, &(formula){"x, y -> y, x", 0, 2, 2}, (mat_matrix *[]){x, &partner},
