@@ -174,10 +174,7 @@ static void write_access(const writer *w, const mat_instr *instr, int32_t i) {
         else
             put(w->t, "(at->row[0] * %s + at->col[0]))\n", down.chars);
     } else if (access == ACCESS_TILED) {
-        put(w->t,
-            "        EACH_GIVEN(i) e[i].v%d = IN_TILE(%s, at->tiles, %d, at->row[i] - at->top, at->col[i] - "
-            "at->left);\n",
-            i, type, tile_number(w, instr));
+        put(w->t, "        %s_TILED(%s, %d, v%d)\n", loads ? "LOAD" : "STORE", type, tile_number(w, instr), i);
     } else if (loads) {
         put(w->t, "        EACH_GIVEN(i) e[i].v%d = AT_LANE(i, %s, %s, %s);\n", i, at.chars, down.chars, across.chars);
     } else {
