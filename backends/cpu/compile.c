@@ -169,6 +169,12 @@ static step *write_stage(compiler *c, int32_t stage_index, step *next) {
     return next;
 }
 
+static const step *find_only_map(const script *s) {
+    const step *first = s->steps, *end = s->stages[0].end;
+    while (first->kind == STEP_LOAD) first++;
+    return s->stage_count == 1 && end - first == 2 && first->output != UNSET ? first : NULL;
+}
+
 mat_status cpu_compile(void **kernel, void *queue, const mat_program *program) {
     mat_device *device = ((cpu_queue *)queue)->device;
     if (!program_is_known(program)) return MAT_ERR_UNSUPPORTED;
@@ -186,6 +192,7 @@ mat_status cpu_compile(void **kernel, void *queue, const mat_program *program) {
         c.script->reduction_count = 0;
         step *next = c.script->steps;
         for (int32_t i = 0; i < outline.stage_count; i++) next = write_stage(&c, i, next);
+        c.script->only_map = find_only_map(c.script);
         host->compiled(device);
         *kernel = c.script;
     }

@@ -115,9 +115,24 @@ static mat_status reserve(cpu_queue *q, size_t bytes) {
     return MAT_OK;
 }
 
-mat_status cpu_launch(void *queue, void *kernel, const mat_launch *launch) {
-    cpu_queue *q = queue;
-    const script *s = kernel;
+/* One primitive over one run of adjacent elements needs no tiles, and if it is small, no threads either. */
+static bool run_in_one_call(const script *s, const mat_launch *launch) {
+    if (!s->only_map || launch->rows > 1 || launch->cols * s->cost >= (int64_t)LEAST_PARTS * PART_COST ||
+        launch->flags & MAT_WORK_PREPARE)
+        return false;
+    void *at[4] = {0};
+    for (int k = 0; k < 4; k++) {
+        int32_t value = k ? s->only_map->instr.args[k - 1] : 0;
+        if (value < 0) break;
+        const mat_operand *x = &launch->operands[k ? s->program->instrs[value].bits : (uint64_t)s->only_map->output];
+        if (x->col_stride != 1) return false;
+        at[k] = (char *)x->memory + x->offset;
+    }
+    s->only_map->map(at[0], at[1], at[2], at[3], launch->cols);
+    return true;
+}
+
+__attribute__((noinline)) static mat_status run_in_tiles(cpu_queue *q, const script *s, const mat_launch *launch) {
     bool in_place = launch->flags & MAT_WORK_IN_PLACE;
     job j;
     j.script = s;
@@ -139,4 +154,8 @@ mat_status cpu_launch(void *queue, void *kernel, const mat_launch *launch) {
     }
     if (q->arena) drop_scratch(q);
     return MAT_OK;
+}
+
+mat_status cpu_launch(void *queue, void *kernel, const mat_launch *launch) {
+    return run_in_one_call(kernel, launch) ? MAT_OK : run_in_tiles(queue, kernel, launch);
 }

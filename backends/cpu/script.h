@@ -54,9 +54,10 @@ typedef struct {
     reduction reductions[MOST_REDUCTIONS];
     int32_t stage_count, reduction_count, store_count;
     int32_t rooms[ROOM_KINDS];
-    int32_t widest; /* Element size. */
-    int32_t cost;   /* Of one element, in additions of bytes. */
-    bool multipass; /* It goes on at full size after a reduction. */
+    int32_t widest;       /* Element size. */
+    int32_t cost;         /* Of one element, in additions of bytes. */
+    bool multipass;       /* It goes on at full size after a reduction. */
+    const step *only_map; /* Set if all that it does is one primitive from loads to a store. */
     step steps[];
 } script;
 

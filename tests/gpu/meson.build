@@ -1,3 +1,14 @@
+test(
+  'kernel cache',
+  executable(
+    'cache_test',
+    ['cache_test.c', '../../backends/gpu/cache.c', plugin_sources],
+    include_directories: backend_include,
+    dependencies: [system, criterion],
+  ),
+  suite: 'gpu',
+)
+
 if has_cuda
   offline_plugin = shared_module(
     'mat-offline',
