@@ -3,7 +3,7 @@
 #include "support/samples.h"
 
 static void need_cache(void) {
-    if (target_is("arena")) cr_skip_test("an arena has no cache");
+    if (target_is("arena")) skip_test("an arena has no cache");
 }
 
 TEST(cache, serves_a_second_pass_alone) {

@@ -32,12 +32,12 @@ foreach name, variables : runs
   test('conformance on ' + name, conformance, env: variables, depends: test_plugins, suite: suite, timeout: 900)
 endforeach
 
-# `ninja memcheck`. Criterion runs each test in a process of its own.
+# `ninja memcheck`
 compute_sanitizer = find_program('compute-sanitizer', dirs: '/usr/local/cuda/bin', required: false)
 if compute_sanitizer.found()
   run_target(
     'memcheck',
-    command: [compute_sanitizer, '--target-processes', 'all', '--error-exitcode', '1', conformance],
+    command: [compute_sanitizer, '--error-exitcode', '1', conformance, '--one-process'],
     env: test_targets['cuda'],
     depends: plugins,
   )

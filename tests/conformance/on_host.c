@@ -58,7 +58,7 @@ TEST(on_host, has_five_uses) {
 }
 
 TEST(on_host, reuses_its_staging) {
-    if (target_is("arena")) cr_skip_test("an arena has no cache");
+    if (target_is("arena")) skip_test("an arena has no cache");
     allow_fallback();
     sample x = floats(200, 200);
     OK(mat_on_host(&x.m, LIST(x.m), accumulate, NULL, NULL));

@@ -12,7 +12,7 @@ static void set(mat_matrix *x, int64_t row, int64_t col, int64_t value) {
 
 TEST(large, more_elements_than_32_bits_count) {
     const int64_t rows = 32771, cols = 65541, count = rows * cols;
-    if (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < 3 * count) cr_skip_test("it needs 6 GiB of memory");
+    if (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < 3 * count) skip_test("it needs 6 GiB of memory");
     CHECK(count > (int64_t)INT32_MAX + 2 * cols);
     mat_matrix *x = NEW(mat_ones, device, MAT_U8, rows, cols), *line = NEW(mat_view_reshape, x, 1, count);
     set(x, rows - 1, cols - 2, 9);

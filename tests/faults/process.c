@@ -35,7 +35,7 @@ static void *keep_computing(void *cpu) {
 }
 
 TEST(process, forks_in_the_midst_of_threaded_work) {
-    if (!target_is("cpu")) cr_skip_test("it is about the CPU");
+    if (!target_is("cpu")) skip_test("it is about the CPU");
     OK(mat_device_set_option(device, MAT_OPTION_THREADS, 3));
     CHECK(computes(device));
     pthread_t thread;
@@ -75,7 +75,7 @@ static int try_inherited_handles(mat_matrix *x, mat_matrix *pinned, mat_graph *g
 }
 
 TEST(process, refuses_a_gpu_in_the_child) {
-    if (target_is("cpu")) cr_skip_test("it is about other devices");
+    if (target_is("cpu")) skip_test("it is about other devices");
     sample x = floats(2, 2);
     mat_matrix *pinned = NEW(mat_pinned, device, MAT_F32, 2, 2);
     mat_device *cpu = open_cpu();
@@ -96,7 +96,7 @@ TEST(process, refuses_a_gpu_in_the_child) {
 
 /* Not a TEST, which ends by checking that the device is well. */
 Test(process, survives_a_gpu_error) {
-    if (!target_is("cuda") && !target_is("lagging")) cr_skip_test("here a bad address would be the host's");
+    if (!target_is("cuda") && !target_is("lagging")) skip_test("here a bad address would be the host's");
     device = open_twin();
     mat_matrix *x = floats(1, 64).m;
     mat_matrix *nowhere = NEW(mat_wrap, device, MAT_F32, 1, 64, 64, 1, (void *)256, 0, 0, NULL, NULL);
@@ -129,10 +129,7 @@ static bool use_decimal_comma(const char *folder) {
 /* Not a TEST either: setlocale leaks its copy of LOCPATH. */
 Test(process, ignores_a_decimal_comma_locale) {
     const char *folder = keep_folder();
-    if (!use_decimal_comma(folder)) {
-        drop_since(0, NULL);
-        cr_skip_test("localedef cannot make the locale");
-    }
+    if (!use_decimal_comma(folder)) skip_test("localedef cannot make the locale");
     setenv("MAT_CACHE_DIR", folder, 1); /* So that the kernel is generated and built in this locale. */
     device = open_twin();
     mat_matrix *y = MAP("x -> x * 1234.5 + minimum(1,5) + 2.5e-1", GIVEN(MAT_F32, 1, 2, 1, -0.5).m);

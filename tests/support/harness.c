@@ -1,10 +1,9 @@
 #include "support/harness.h"
 
-#include <criterion/options.h>
 #include <ftw.h>
 #include <stdarg.h>
 
-enum { ARENA_BYTES = 256 << 20, MOST_KEPT = 8192, EXIT_SKIPPED = 77 };
+enum { ARENA_BYTES = 256 << 20, MOST_KEPT = 8192 };
 
 mat_device *device;
 
@@ -116,19 +115,16 @@ mat_stats stats_of(const mat_device *d) {
     return stats;
 }
 
-/* A finding must end the test at once: Criterion does not count one that only changes its worker's exit status. */
-const char *__asan_default_options(void) { return "allocator_may_return_null=1"; }
-const char *__tsan_default_options(void) { return "allocator_may_return_null=1:halt_on_error=1"; }
-const char *__ubsan_default_options(void) { return "halt_on_error=1:print_stacktrace=1"; }
-
 __attribute__((weak)) int __lsan_do_recoverable_leak_check(void);
 
 /* The drivers' own leaks are not libmat's. */
-void expect_no_leaks(void) {
+static void expect_no_leaks(void) {
     if (__lsan_do_recoverable_leak_check && !target_has_driver()) EQUAL(__lsan_do_recoverable_leak_check(), 0);
 }
 
 void run_test(void (*body)(void)) {
+    traced[0] = '\0';
+    seed_random(0);
     device = open_twin();
     if (target_has_kernels()) OK(mat_device_set_option(device, MAT_OPTION_HOST_FALLBACK, 0));
     int mark = kept_count();
@@ -150,13 +146,13 @@ void trace(const char *format, ...) {
 }
 
 void fail_at(place at, const char *format, ...) {
-    char message[1024];
+    char cause[1024], message[1536];
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
+    vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
-    cr_assert_fail("%s:%d: %s [%s]", at.file, at.line, message, traced);
-    abort();
+    snprintf(message, sizeof message, "%s:%d: %s [%s]", at.file, at.line, cause, traced);
+    fail_test(message);
 }
 
 void check_status(place at, const char *call, mat_status status, mat_status wanted, const char *words) {
@@ -204,37 +200,4 @@ void seed_random(uint64_t seed) { random_state = seed * 0x9e3779b97f4a7c15U; }
 int64_t random_below(int64_t bound) {
     random_state = random_state * 6364136223846793005U + 1442695040888963407U;
     return (int64_t)(random_state >> 33) % bound;
-}
-
-static bool target_is_listed(void) {
-    const char *list = getenv("MAT_TEST_DEVICES");
-    if (!list || !(target_has_driver() || target_is("cpu"))) return true;
-    char all[256], one[64];
-    snprintf(all, sizeof all, ",%s,", list);
-    snprintf(one, sizeof one, ",%s,", target());
-    return strstr(all, one);
-}
-
-/* Why this machine cannot run the target, or NULL. A plugin of this project that does not open is a failure. */
-static const char *obstacle(void) {
-    if (!target_is_listed()) return "it is not in MAT_TEST_DEVICES";
-    mat_device *probe = NULL;
-    if (mat_device_open(&probe, target_has_driver() ? target() : "cpu") != MAT_OK)
-        return target_has_driver() ? mat_last_error() : NULL;
-    const char *isa = getenv("MAT_CPU_ISA");
-    bool lacks_isa = target_is_host() && isa && !strstr(mat_device_description(probe), isa);
-    mat_device_release(probe);
-    return lacks_isa ? "this machine lacks the instruction set in MAT_CPU_ISA" : NULL;
-}
-
-int main(int argc, char **argv) {
-    const char *reason = obstacle();
-    if (reason) {
-        printf("%s is skipped: %s\n", target(), reason);
-        return EXIT_SKIPPED;
-    }
-    struct criterion_test_set *tests = criterion_initialize();
-    bool passed = !criterion_handle_args(argc, argv, true) || criterion_run_all_tests(tests);
-    criterion_finalize(tests);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

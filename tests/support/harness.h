@@ -16,12 +16,18 @@
 extern mat_device *device;
 
 /* A test that fails if, once all that it kept is released, any buffer or heap memory is left over. */
-#define TEST(suite, name)                                  \
-    static void suite##_##name##_body(void);               \
-    Test(suite, name) { run_test(suite##_##name##_body); } \
+#define TEST(suite, name)                                                   \
+    static void suite##_##name##_body(void);                                \
+    __attribute__((constructor)) static void suite##_##name##_enrol(void) { \
+        enrol_test(#suite "/" #name, suite##_##name##_body);                \
+    }                                                                       \
+    Test(suite, name) { run_test(suite##_##name##_body); }                  \
     static void suite##_##name##_body(void)
 
+void enrol_test(const char *name, void (*body)(void));
 void run_test(void (*body)(void));
+_Noreturn void skip_test(const char *reason);
+_Noreturn void fail_test(const char *message);
 
 const char *target(void);
 bool target_is(const char *name);
@@ -39,9 +45,6 @@ mat_device *open_cpu(void);
 
 void allow_fallback(void);
 mat_stats stats_of(const mat_device *d);
-
-/* Fails the test if LeakSanitizer is there and finds a leak. */
-void expect_no_leaks(void);
 
 /* These hold something until the test ends or `drop_since` passes it, and return it. */
 mat_matrix *keep(mat_matrix *x);
