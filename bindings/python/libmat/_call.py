@@ -62,7 +62,7 @@ def home_of(values: Iterable[Any]) -> Device | None:
         if isinstance(value, _matrix.Matrix):
             return value._device
         if value.__class__ is Device:
-            return value  # type: ignore[no-any-return]
+            return value
         if value.__class__ is Operands and (found := home_of(value)):
             return found
     return None

@@ -55,7 +55,7 @@ def _options(format: Format, delimiter: str | None, decimal: str | None, **loadi
 
 
 @functools.cache
-def _error_class(builtin: type[OSError]) -> type[FileError]:
+def _error_class(builtin: type) -> type[FileError]:
     def reduce(error: FileError) -> tuple[Any, ...]:
         return _file_error, error.args
 

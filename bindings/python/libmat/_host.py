@@ -95,7 +95,7 @@ class Spans:
         """Computes one span of each output."""
 
         def span(address: int, dtype: np.dtype[Any]) -> Any:
-            return np.frombuffer((ctypes.c_char * (count * dtype.itemsize)).from_address(address), dtype)
+            return np.frombuffer(memoryview((ctypes.c_char * (count * dtype.itemsize)).from_address(address)), dtype)
 
         # The function gets copies, since it or a traceback may keep them after the spans are gone.
         returned = self.function(*[span(inputs[i], t).copy() for i, t in enumerate(self.operand_types)])

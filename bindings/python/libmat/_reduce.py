@@ -45,7 +45,7 @@ def _cast(x: Any, dtype: DTypeLike | None) -> Any:
 
 
 def _typed(result: Matrix, dtype: DTypeLike | None, out: Matrix | None) -> Matrix:
-    return result if out is not None else _cast(result, dtype)  # type: ignore[no-any-return]
+    return result if out is not None else _cast(result, dtype)
 
 
 def sum(

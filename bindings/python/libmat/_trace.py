@@ -39,7 +39,7 @@ def literal(value: Any) -> str:
     """Text that reads back as exactly `value`, weak or typed as it is."""
     if isinstance(value, np.generic):
         code = code_of(value.dtype)
-        return f"{short_name(code)}({literal(float(value) if code == BF16 else value.item())})"  # type: ignore[arg-type]
+        return f"{short_name(code)}({literal(float(value) if code == BF16 else value.item())})"
     if isinstance(value, float):
         return _float_literal(float(value))
     if not -(1 << 63) <= value < 1 << 64:
@@ -134,7 +134,7 @@ class Tracer(Matrix):
         if name == "clip":
             x, low, high = operands
             x = x if low is None else self._trace.emit("maximum", (x, low), ())
-            return x if high is None else self._trace.emit("minimum", (x, high), ())  # type: ignore[no-any-return]
+            return x if high is None else self._trace.emit("minimum", (x, high), ())
         if name == "copy":
             return self
         if name in _UNTRACEABLE or name.endswith("_grad") or "entropy" in name:
@@ -147,7 +147,7 @@ class Tracer(Matrix):
             "traced. Use mat.exp and its like in place of math's, and mat.size, mat.row and mat.col for positions"
         )
 
-    _handle = _device = property(_refuse)  # type: ignore[assignment]
+    _handle = _device = property(_refuse)
 
     @property
     def _code(self) -> int:
