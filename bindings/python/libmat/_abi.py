@@ -30,7 +30,7 @@ _FUNCTIONS = {
     "device device": "device_retain",
     "device matrix": "device_of",
     "matrix matrix": "retain",
-    "pointer pointer": "fn_retain",
+    "pointer pointer": "fn_retain graph_retain",
     "void device": "device_release",
     "void matrix": "release",
     "void pointer": "fn_release graph_release",
@@ -157,7 +157,7 @@ lib = Library(shared_object)
 
 
 def unchecked(name: str) -> Any:
-    """A function of handles alone, less the conversion of arguments that is half of the cost of a ctypes call."""
+    """A function of handles and small `i32` values, less the conversions that are half the cost of a ctypes call."""
     function = shared_object["mat_" + name]
     function.restype = KINDS[PROTOTYPES[name][0]]
     return function

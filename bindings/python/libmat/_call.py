@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._matrix import Matrix
 
 NUMBERS = (int, float, np.generic)
+_TYPED = (bool, np.generic)
 
 
 class Scalar(c_void_p):
@@ -31,7 +32,7 @@ class Scalar(c_void_p):
 def scalar(value: Any, beside: Iterable[Any] = ()) -> Scalar:
     """A host scalar: weak for a Python number, typed for NumPy's. `beside` are the other operands."""
     handle = Scalar()
-    if isinstance(value, (bool, np.generic)):
+    if value.__class__ is not float and isinstance(value, _TYPED):
         element = np.asarray(value)
         status = lib.scalar(byref(handle), code_of(element.dtype), element.tobytes())
     elif isinstance(value, float):
@@ -44,15 +45,16 @@ def scalar(value: Any, beside: Iterable[Any] = ()) -> Scalar:
         status = lib.scalar_f64(byref(handle), float(value))
     else:
         raise ScalarOverflowError(f"an integer of {value.bit_length()} bits does not fit any type; pass a float")
-    check(status)
+    if status:
+        raise failure(status)
     return handle
 
 
-def adopt(handle: c_void_p, owner: Device | None = None) -> Matrix:
+def adopt(handle: c_void_p, owner: Device) -> Matrix:
     """A Matrix that takes over `handle`."""
     result = object.__new__(_matrix.Matrix)
     result._handle = handle
-    result._device = owner or device_of(handle)
+    result._device = owner
     return result
 
 
@@ -75,14 +77,16 @@ class Operands(list[Any]):
 class Call:
     """The C arguments of one call, and all that they point to."""
 
-    __slots__ = ("_anchored", "_held", "_home", "_name", "_values")
+    __slots__ = ("_anchored", "_held", "_home", "_mixed", "_name", "_values")
 
     def __init__(self, name: str, values: Sequence[Any]) -> None:
         home = home_of(values)
         self._name, self._values = name, values
         self._anchored = home is not None
-        self._home = home or device()
-        self._home._entered()
+        self._mixed = False
+        self._home = home = home or device()
+        if home._recording:
+            home._entered()
         self._held: list[object] = []
 
     def keep(self, value: object) -> None:
@@ -103,6 +107,7 @@ class Call:
             self._held.append(value)
             self._anchored = True
         if value._device is not self._home:
+            self._mixed = True
             value._device._entered()
             self.keep(value._device)
             if graph := value._device._recording:
@@ -130,15 +135,27 @@ class Call:
             if kind == "matrix":
                 value = self.matrix(value)
             elif kind in RANGES:
-                value = fitted(value, kind, self._name)
+                if value.__class__ is not int or not 0 <= value < 1 << 31:
+                    value = fitted(value, kind, self._name)
             elif kind == "matrices":
                 value = self.matrices(value)
             elif kind == "device":
+                self._mixed |= value is not self._home
                 value = value._entered()
             elif kind == "f64":
                 value = real(value, self._name)
             converted.append(value)
         return converted
+
+    def result(self, handle: c_void_p, out: Matrix | None) -> Matrix:
+        """What the call left in `output(out)`."""
+        if out is not None:
+            return out
+        return adopt(handle, device_of(handle) if self._mixed else self._home)
+
+    def results(self, handles: Any, outs: Sequence[Matrix | None]) -> list[Matrix]:
+        """What the call left in `outputs(outs)`."""
+        return [self.result(c_void_p(handle), out) for handle, out in zip(handles, outs, strict=True)]
 
 
 def real(value: Any, what: str) -> float:
@@ -148,11 +165,6 @@ def real(value: Any, what: str) -> float:
     return float(value)
 
 
-def results(handles: Any, outs: Sequence[Matrix | None]) -> list[Matrix]:
-    """What a call left in `Call.outputs(outs)`."""
-    return [adopt(c_void_p(handle)) if out is None else out for handle, out in zip(handles, outs, strict=True)]
-
-
 def operate(name: str, out: Matrix | None, *values: Any) -> Matrix:
     """Calls `mat_name(&out, values...)` and gives its result."""
     call = Call(name, (*values, out))
@@ -160,7 +172,7 @@ def operate(name: str, out: Matrix | None, *values: Any) -> Matrix:
     status = getattr(lib, name)(byref(handle), *call.arguments(PROTOTYPES[name][2:], values))
     if status:
         raise failure(status)
-    return adopt(handle) if out is None else out
+    return call.result(handle, out)
 
 
 def update(name: str, *values: Any) -> None:
@@ -174,6 +186,18 @@ def target(x: Any, name: str) -> Matrix:
     if not isinstance(x, _matrix.Matrix):
         raise DTypeError(f"{name} changes a Matrix, not {type(x).__name__}")
     return x
+
+
+def common_device(values: Iterable[Any]) -> Device | None:
+    """The device, if `values` are matrices on one that is not recording and Python's numbers, which need no `Call`."""
+    home, matrix = None, _matrix.Matrix
+    for value in values:
+        kind = value.__class__
+        if kind is matrix and (home is None or home is value._device):
+            home = value._device
+        elif kind is not float and kind is not int:
+            return None
+    return None if home is None or home._recording else home
 
 
 def tracer_among(values: Iterable[Any]) -> Any:

@@ -44,7 +44,10 @@ def full(shape: Shape, fill_value: Operand, dtype: DTypeLike | None = None, *, d
 
 def pinned(shape: Shape, dtype: DTypeLike | None = None, *, device: DeviceLike) -> Matrix:
     """An uninitialised CPU matrix in the page-locked memory that `device` transfers fastest."""
-    return _make("pinned", shape, dtype, device)
+    result = _make("pinned", shape, dtype, device)
+    if result._device.name != "arena":
+        result._device = _device.device_of(result._handle)
+    return result
 
 
 def _make_like(name: str, x: Operand, dtype: DTypeLike | None, device: DeviceLike, *more: Any) -> Matrix:

@@ -6,17 +6,20 @@ import functools
 from ctypes import byref, c_void_p
 from typing import TYPE_CHECKING, Any
 
-from ._abi import lib
-from ._call import Call, Operands, results
-from ._errors import ArgumentError, DTypeError, c_string, check
+from ._abi import lib, unchecked
+from ._call import Call, Operands, adopt, common_device, scalar
+from ._errors import ArgumentError, DTypeError, c_string, check, failure
+from ._matrix import Matrix
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ._matrix import Matrix
     from ._typing import Operand
 
     Outputs = Matrix | Sequence[Matrix | None] | None
+
+
+_map = unchecked("map")
 
 
 class Code(c_void_p):
@@ -48,6 +51,7 @@ class Function:
         self._captures = tuple(captures)  # The last operands, which a trace found rather than was given.
         self._source = source  # What a native function or a block was made from, and must keep alive.
         self.input_count: int = lib.fn_input_count(code) - len(captures)
+        self._input_array = c_void_p * lib.fn_input_count(code)
         self.output_count: int = lib.fn_output_count(code)
         self._as_tuple = as_tuple or self.output_count > 1
 
@@ -58,19 +62,28 @@ class Function:
 
     def __call__(self, *operands: Operand, out: Outputs = None) -> Any:
         """Gives a matrix, or a tuple of them if there are several results."""
-        if len(operands) != self.input_count:
-            raise DTypeError(f"the function takes {self.input_count} operands, but is given {len(operands)}")
+        inputs: tuple[Any, ...] = operands + self._captures
+        if out is None and not self._as_tuple and len(operands) == self.input_count and (home := common_device(inputs)):
+            handle = c_void_p()
+            given = [x._handle if x.__class__ is Matrix else scalar(x, inputs) for x in inputs]
+            if status := _map(byref(handle), 1, self._input_array(*given), len(given), self._code):
+                raise failure(status)
+            return adopt(handle, home)
+        return self._apply(inputs, out)
+
+    def _apply(self, inputs: tuple[Any, ...], out: Outputs) -> Any:
+        if (count := len(inputs) - len(self._captures)) != self.input_count:
+            raise DTypeError(f"the function takes {self.input_count} operands, but is given {count}")
         outs: list[Any] = list(out) if isinstance(out, (tuple, list)) else [out]
         if out is None:
             outs *= self.output_count
         if len(outs) != self.output_count:
             raise ArgumentError(f"the function gives {self.output_count} results, but out has room for {len(outs)}")
-        inputs = operands + self._captures
         call = Call("map", (*inputs, Operands(outs)))
         handles = call.outputs(outs)
         check(lib.map(handles, len(outs), call.matrices(inputs), len(inputs), self._code))
         call.keep(self._source)
-        made = results(handles, outs)
+        made = call.results(handles, outs)
         return tuple(made) if self._as_tuple else made[0]
 
     def __repr__(self) -> str:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from ctypes import byref, c_void_p
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _call, _convert, _matrix
+from ._abi import lib
 from ._dtypes import BOOL, F16
-from ._errors import ArgumentError, OutOfRangeError
+from ._errors import ArgumentError, OutOfRangeError, check
 
 if TYPE_CHECKING:
     from ._matrix import Matrix
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def _two_keys(key: Any) -> list[Any]:
-    keys = list(key) if isinstance(key, tuple) else [key]
+    if not isinstance(key, tuple):
+        return [slice(None) if key is Ellipsis else key, slice(None)]
+    keys = list(key)
     gaps = [place for place, part in enumerate(keys) if part is Ellipsis]
     if len(gaps) > 1 or len(keys) - len(gaps) > 2:
         raise OutOfRangeError("too many indices: a matrix has 2 dimensions")
@@ -60,6 +64,12 @@ def _indices(key: Any, axis: int, length: int) -> Any:
     return indices.astype(np.int64)
 
 
+def _view(function: Any, x: Matrix, *numbers: int) -> Matrix:
+    handle = c_void_p()
+    check(function(byref(handle), x._handle, *numbers))
+    return _call.adopt(handle, x._device)
+
+
 def _resolve(x: Matrix, keys: list[Any]) -> tuple[Matrix, Any, int]:
     """The view that the plain keys select, and the indices, if there are any, with their axis."""
     indices, indexed_axis = None, 0
@@ -74,10 +84,8 @@ def _resolve(x: Matrix, keys: list[Any]) -> tuple[Matrix, Any, int]:
         firsts.append(min(chosen[0], chosen[-1]) if chosen else 0)
         spans.append(abs(chosen[-1] - chosen[0]) + 1 if chosen else 0)
         steps.append(chosen.step if len(chosen) > 1 else 1)
-    view = _call.operate("view_slice", None, x, *firsts, *spans)
-    if steps != [1, 1]:
-        view = _call.operate("view_step", None, view, *steps)
-    return view, indices, indexed_axis
+    view = _view(lib.view_slice, x, *firsts, *spans)
+    return view if steps == [1, 1] else _view(lib.view_step, view, *steps), indices, indexed_axis
 
 
 def get(x: Matrix, key: Any) -> Matrix:

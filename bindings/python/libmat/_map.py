@@ -39,6 +39,11 @@ class Fused:
 
     def __call__(self, *arguments: Any, out: Outputs = None, **keywords: Any) -> Any:
         """Gives what the function returns: a matrix, or a tuple of them."""
+        if not keywords:
+            # The same key as below if all are matrices and numbers, and otherwise one that is never stored.
+            known = self._traces.get(tuple([x._code if x.__class__ is Matrix else x.__class__ for x in arguments]))
+            if known is not None:
+                return known(*arguments, out=out)
         values = (*arguments, *keywords.values())
         if out is None and tracer_among(values) is not None:
             return self._function(*arguments, **keywords)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     Method = Callable[["Matrix", Operand], "Matrix"]
 
 _new = object.__new__
+_rows, _cols, _dtype_of = map(unchecked, ("rows", "cols", "dtype_of"))
 
 
 def _named(function: Any, name: str, doc: str) -> Any:
@@ -132,12 +133,12 @@ class Matrix:
 
     @property
     def _code(self) -> int:
-        return lib.dtype_of(self._handle)  # type: ignore[no-any-return]
+        return _dtype_of(self._handle)  # type: ignore[no-any-return]
 
     @property
     def shape(self) -> tuple[int, int]:
         """Rows and columns."""
-        return lib.rows(self._handle), lib.cols(self._handle)
+        return _rows(self._handle), _cols(self._handle)
 
     @property
     def strides(self) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from ctypes import byref
 from typing import TYPE_CHECKING, Any, Literal
 
 from ._abi import lib
-from ._call import Call, adopt, apply, operate, real, tracer_among
+from ._call import Call, apply, operate, real, tracer_among
 from ._convert import as_column
 from ._errors import ArgumentError, check, choice
 from ._matrix import Matrix, apply_shaped, binary, unary
@@ -94,7 +94,7 @@ def layer_norm_grad(
     handles = [call.output(one) for one in out]
     operands = map(call.matrix, (x, gain, grad))
     check(lib.layer_norm_grad(*map(byref, handles), *operands, real(epsilon, "epsilon")))
-    return tuple(adopt(handle) if one is None else one for handle, one in zip(handles, out, strict=True))
+    return tuple(map(call.result, handles, out))
 
 
 _ACTIVATIONS = {None: 0, "relu": 1, "sigmoid": 2, "tanh": 3, "gelu": 4, "gelu_tanh": 5}

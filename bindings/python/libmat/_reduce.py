@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from ctypes import byref, c_void_p
 from typing import TYPE_CHECKING, Any
 
 from . import _call, _convert
-from ._errors import ArgumentError, integer
+from ._abi import lib
+from ._errors import ArgumentError, check, integer
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -20,6 +22,8 @@ def axis_code(axis: Axis) -> int:
     """0, 1 or AXIS_ALL for an axis as NumPy takes it."""
     if axis is None:
         return AXIS_ALL
+    if axis.__class__ is int and 0 <= axis <= 1:
+        return axis
     axes = [integer(one, "axis") for one in (axis if isinstance(axis, tuple) else (axis,))]
     distinct = {one % 2 for one in axes if -2 <= one < 2}
     if not axes or len(distinct) != len(axes):
@@ -31,6 +35,10 @@ def _reduce(name: str, x: Any, axis: Axis, out: Matrix | None, keepdims: bool, *
     if not keepdims:
         raise ArgumentError(f"{name}: keepdims=False is refused, since a matrix always has two dimensions")
     code = axis_code(axis)
+    if out is None and not ddof and (home := _call.common_device((x,))):
+        handle = c_void_p()
+        check(getattr(lib, name)(byref(handle), x._handle, code))
+        return _call.adopt(handle, home)
     if _call.tracer_among((x,)) is None:
         return _call.operate(name, out, x, code, *ddof)
     options = [f"axis={None if code == AXIS_ALL else code}", *(f"ddof={integer(one, name)}" for one in ddof)]

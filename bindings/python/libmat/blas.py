@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from ._abi import lib
-from ._call import Call, Operands, operate, results, target, update
+from ._call import Call, Operands, operate, target, update
 from ._errors import ArgumentError, check, choice
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def gemm_batched(
     handles = call.outputs(outs)
     factors = call.matrices(left), call.matrices(right)
     check(lib.blas_gemm_batched(handles, *factors, len(outs), call.matrix(alpha), call.matrix(beta)))
-    return results(handles, outs)
+    return call.results(handles, outs)
 
 
 def gemm_strided_batched(

@@ -1,0 +1,97 @@
+"""The package against the headers."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import libmat as mat
+import pytest
+from libmat import _abi
+
+INCLUDE = Path(__file__).parents[3] / "include" / "mat"
+KINDS = {
+    **dict.fromkeys(["int32_t", "mat_status", "mat_dtype", "mat_axis", "mat_option", "mat_window"], "i32"),
+    **dict.fromkeys(["mat_uplo", "mat_side", "mat_activation"], "i32"),
+    **{"int64_t": "i64", "uint32_t": "u32", "uint64_t": "u64", "double": "f64", "size_t": "size", "void": "void"},
+    **{"char*": "text", "mat_matrix*": "matrix", "mat_device*": "device", "mat_matrix**": "out"},
+}
+
+
+def kind_of(declaration):
+    if re.search(r"mat_matrix \*const \*", declaration):
+        return "matrices"
+    c_type = re.sub(r"\w+$|const|\s", "", declaration.strip())
+    return KINDS.get(c_type) or ("pointer" if "*" in c_type or c_type.endswith("_cb") else c_type)
+
+
+def declared_prototypes():
+    headers = re.findall(r"<mat/(\w+\.h)>", (INCLUDE / "mat.h").read_text())
+    text = re.sub(r"/\*.*?\*/|^#.*?$", "", "".join((INCLUDE / h).read_text() for h in headers), flags=re.S | re.M)
+    found = {}
+    for result, name, parameters in re.findall(r"MAT_API\s+([^(;]*?)mat_(\w+)\(([^;]*)\);", text):
+        declarations = [] if parameters == "void" else parameters.split(",")
+        found[name] = [kind_of(result + "result"), *map(kind_of, declarations)]
+    assert len(found) == text.count("MAT_API")
+    return found
+
+
+def test_every_public_function_is_bound_as_its_header_declares_it():
+    assert declared_prototypes() == _abi.PROTOTYPES
+
+
+def test_every_binding_is_in_the_library():
+    for name, kinds in _abi.PROTOTYPES.items():
+        assert len(getattr(_abi.lib, name).argtypes) == len(kinds) - 1
+
+
+def test_every_operation_has_its_python_name():
+    spelt_otherwise = re.compile(r"scalar(_[fiu]64)?$|from_host|from_dlpack_legacy|load_with|random_generator")
+    homes = {"blas": mat.blas, "random": mat.random.Generator}
+    for name, kinds in _abi.PROTOTYPES.items():
+        if kinds[1:2] == ["out"] and not spelt_otherwise.match(name):
+            prefix, _, rest = name.partition("_")
+            function = getattr(homes[prefix], rest) if prefix in homes else getattr(mat, name)
+            assert function.__doc__, name
+
+
+def test_all_lists_what_the_package_imports():
+    imports = [node for node in ast.parse(Path(mat.__file__).read_text()).body if isinstance(node, ast.ImportFrom)]
+    imported = {alias.name for node in imports for alias in node.names if not alias.name.startswith("_")}
+    assert set(mat.__all__) == imported | {"abi_version", "get_include"}
+
+
+def test_every_status_has_an_error_that_is_also_a_built_in():
+    statuses = [int(number) for number in re.findall(r"MAT_ERR_\w+ = (-\d+)", (INCLUDE / "base.h").read_text())]
+    classes = {type(mat._errors.failure(status)) for status in statuses}
+    assert len(classes) == len(statuses)
+    for error in classes:
+        assert issubclass(error, mat.Error)
+        assert issubclass(error, (ValueError, TypeError, IndexError, MemoryError, OSError, RuntimeError))
+
+
+def run_python(*arguments, **environment):
+    return subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
+def test_import_refuses_another_abi(tmp_path):
+    (tmp_path / "other.c").write_text("unsigned mat_abi_version(void) { return 2 << 16; }")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "other.so", "other.c"], cwd=tmp_path, check=True)
+    result = run_python("-c", "import libmat", MAT_LIBRARY=str(tmp_path / "other.so"))
+    assert "ImportError" in result.stderr and "has ABI 2.0" in result.stderr
+
+
+def test_import_names_a_missing_library(tmp_path):
+    result = run_python("-c", "import libmat", MAT_LIBRARY=str(tmp_path / "absent.so"))
+    assert "ImportError" in result.stderr and "absent.so" in result.stderr
+
+
+def test_main_lists_devices_and_reasons(tmp_path):
+    (tmp_path / "mat-broken.so").write_text("no plugin")
+    output = run_python("-m", "libmat", MAT_BACKEND_PATH=str(tmp_path)).stdout
+    assert re.search(r"^cpu +CPU", output, re.M)
+    assert re.search(r"^broken +unavailable: .*mat-broken\.so", output, re.M)

@@ -1,0 +1,108 @@
+"""DLPack on the CPU."""
+
+import ctypes
+import weakref
+
+import libmat as mat
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+A = np.arange(12, dtype=np.float32).reshape(3, 4)
+NEEDS_VERSIONED = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.2.5", reason="needs a newer NumPy")
+
+
+class Legacy:
+    """An array from before DLPack 1.0."""
+
+    def __init__(self, source):
+        self.__dlpack_device__ = source.__dlpack_device__
+        self.source = source
+
+    def __dlpack__(self, stream=None):
+        return self.source.__dlpack__()
+
+
+def header_of(capsule):
+    """A versioned tensor's first words: its version, context, deleter and flags."""
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return (ctypes.c_uint64 * 4).from_address(address)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("age", [lambda x: x, Legacy], ids=["versioned", "legacy"])
+def test_both_ways_without_a_copy(dtype, age):
+    source = A.astype(dtype)
+    for view in (source, source.T, source[::-1, ::-2], source[1], source[:, 2:3], source[1, 1, ...], source[:0]):
+        back = np.from_dlpack(age(mat.from_dlpack(age(view))))
+        assert_array_equal(back, np.atleast_2d(view), strict=True)
+        assert np.shares_memory(back, source) or not view.size
+
+
+@NEEDS_VERSIONED
+def test_the_read_only_flag():
+    source = A.copy()
+    assert np.from_dlpack(mat.from_dlpack(source)).flags.writeable
+    source.flags.writeable = False
+    x = mat.from_dlpack(source)
+    assert not x.writable and not np.from_dlpack(x).flags.writeable
+    with pytest.raises(BufferError, match="read-only"):
+        x.__dlpack__()
+    assert mat.from_dlpack(x.__dlpack__(copy=True)).writable
+
+
+def test_a_copy_is_flagged():
+    x = mat.asarray(A)
+    capsule = x.__dlpack__(max_version=(1, 3), copy=True)
+    assert header_of(capsule)[3] == 2
+    for copied in (mat.from_dlpack(capsule), mat.from_dlpack(A, copy=True)):
+        assert not np.shares_memory(np.asarray(copied), A)
+
+
+@NEEDS_VERSIONED
+def test_any_device_exports_a_copy_to_the_cpu(device):
+    x = mat.from_dlpack(A, device=device)
+    assert x.device is device
+    assert_array_equal(np.from_dlpack(x, device="cpu"), A)
+    with pytest.raises(BufferError):
+        x.__dlpack__(dl_device=(10, 0))
+
+
+def test_a_device_takes_its_own_export_back(device):
+    x = mat.array(A, device=device)
+    mat.from_dlpack(x[1:].__dlpack__(max_version=(1, 0)), device=device.name.replace("arena", "cpu"))[:] = 0
+    assert_array_equal(x.numpy(), A * [[1], [0], [0]])
+
+
+def test_a_capsule_is_used_once():
+    capsule = mat.asarray(A).__dlpack__()
+    mat.from_dlpack(capsule)
+    with pytest.raises(TypeError, match="not been used"):
+        mat.from_dlpack(capsule)
+
+
+@pytest.mark.parametrize(("shape", "dtype", "error"), [((2, 2, 2), "f4", ValueError), (2, "c8", TypeError)])
+def test_a_refused_tensor_is_deleted(shape, dtype, error):
+    source = np.zeros(shape, dtype)
+    alive, capsule = weakref.ref(source), source.__dlpack__()
+    del source
+    with pytest.raises(error):
+        mat.from_dlpack(capsule)
+    assert alive() is None
+
+
+def test_another_major_version_is_refused_and_deleted():
+    device = mat.Device("cpu")
+    capsule = mat.ones(4, device=device).__dlpack__(max_version=(1, 0))
+    ctypes.c_uint32.from_buffer(header_of(capsule)).value = 2
+    with pytest.raises(BufferError, match="DLPack 2"):
+        mat.from_dlpack(capsule)
+    assert device.stats().bytes_in_use == 0
+
+
+def test_an_unused_capsule_is_freed_while_an_exception_is_pending():
+    device = mat.Device("cpu")
+    with pytest.raises(ZeroDivisionError):
+        print(mat.ones(4, device=device).__dlpack__(), 1 / 0)
+    assert device.stats().bytes_in_use == 0

@@ -1,0 +1,133 @@
+"""Dropping objects in any order, on any thread or at exit neither crashes nor leaks."""
+
+import gc
+import itertools
+import subprocess
+import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import libmat as mat
+import numpy as np
+import pytest
+
+
+def test_any_order_frees_everything():
+    device = mat.Device("cpu")
+
+    def objects():
+        x = mat.ones((8, 8), device=device)
+        with device.record() as graph:
+            x += mat.exp(x) @ x
+        return [x[::2], graph, np.asarray(x), np.from_dlpack(x), x.__dlpack__()]
+
+    for order in itertools.permutations(range(5)):
+        held = objects()
+        for index in order:
+            assert device.stats().bytes_in_use > 0
+            held[index] = None
+        assert device.stats().bytes_in_use == 0
+
+
+@pytest.mark.parametrize("share", [mat.asarray, mat.from_dlpack])
+def test_an_array_lives_as_long_as_its_views_on_any_thread(share):
+    source = np.arange(6.0)
+    alive, held = weakref.ref(source), [share(source)[:, ::2].T]
+    del source
+    assert alive() is not None and held[0].tolist() == [[0], [2], [4]]
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(held.clear).result()
+    assert alive() is None
+
+
+def test_payloads_are_released_after_success_and_failure():
+    x, array = mat.ones(2), np.ones(2)
+
+    def function(h):
+        return h
+
+    counts = sys.getrefcount(function), sys.getrefcount(array)
+    mat.on_host(function, x)
+    mat.block(function, "f64(f64)")(x)
+    for refused in (
+        lambda: mat.on_host(function, x, out=mat.ones(3)),
+        lambda: mat.on_host(function, x, "text"),
+        lambda: mat.wrap(array.ctypes.data + 1, 1, float, owner=array),
+        lambda: mat.wrap(array.ctypes.data, 1, float, offset=0.5, owner=array),
+    ):
+        with pytest.raises(mat.Error):
+            refused()
+    gc.collect()
+    assert (sys.getrefcount(function), sys.getrefcount(array)) == counts
+
+
+def record_transfer(x):
+    device = mat.Device("cpu")
+    with device.record() as graph:
+        mat.transfer(mat.empty(4, device=device), x)
+    return graph
+
+
+def lent_array(x):
+    kept = []
+    mat.on_host(lambda h: kept.append(h) or 0, x)
+    return kept
+
+
+@pytest.mark.parametrize(
+    "derive", [lambda x: x.T, lambda x: mat.ones(4) + x * x, np.asarray, np.from_dlpack, record_transfer, lent_array]
+)
+def test_an_arena_outlives_whatever_lies_in_it(derive):
+    memory = np.empty(1 << 16, "u1")
+    alive, derived = weakref.ref(memory), derive(mat.ones(4, device=mat.arena(memory)))
+    del memory
+    assert alive() is not None or derived.device is mat.device()
+    del derived
+    assert alive() is None
+
+
+def test_a_finalizer_that_comes_too_late_gets_an_error():
+    outcomes = []
+
+    class Cycle:
+        def __del__(self):
+            try:
+                outcomes.append((self.x + 1).item())
+            except mat.Error:
+                outcomes.append("refused")
+
+    x = mat.ones(1)
+    cycle = Cycle()
+    cycle.x, cycle.itself = x, cycle
+    del x, cycle
+    gc.collect()
+    assert outcomes in ([2], ["refused"])
+
+
+EXIT = """
+import atexit, sys, threading, libmat as mat, numpy as np
+device = mat.device(sys.argv[1])
+x, shared = mat.asarray([[1.0, 2.0]], device=device), mat.asarray(np.ones(4))
+chain = mat.from_dlpack(np.from_dlpack(shared))
+with device.record() as graph:
+    mat.on_host(lambda h: h + 1, x, out=x)
+graph.launch()
+cycle = [graph, chain, shared.__dlpack__(), mat.ones(2, device=mat.arena(1 << 16)), mat.block(abs, "f64(f64)")]
+cycle.append(cycle)
+sys.left_over = cycle, np.asarray(shared), shared.__dlpack__(max_version=(1, 0))
+atexit.register(lambda: print(x.tolist()))
+
+def work():
+    while True:
+        mat.on_host(np.negative, mat.asarray(np.ones(4), device=own))
+
+own = mat.Device("cpu")
+threading.Thread(target=work, daemon=True).start()
+mat.Device("cpu").record().__enter__()
+"""
+
+
+def test_exit_with_everything_alive(device):
+    name = "cpu" if device.name == "arena" else device.name
+    result = subprocess.run([sys.executable, "-X", "dev", "-c", EXIT, name], capture_output=True, text=True, timeout=99)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "[[2.0, 3.0]]\n", "")
