@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def shape_of(shape: Any) -> tuple[int, int]:
 
 def host_array(data: Any, dtype: Any = None) -> NDArray[Any]:
     """`np.asarray`, with our errors."""
-    if isinstance(data, np.ma.MaskedArray if type(data).__module__.startswith("numpy.ma") else ()):
+    if "numpy.ma" in sys.modules and isinstance(data, np.ma.MaskedArray):
         raise DTypeError("a matrix has no mask; pass the array's filled() values")
     if data is None:
         raise DTypeError("expected a matrix, an array or numbers, but got None")
@@ -112,6 +113,9 @@ def asarray(
         copy = True
     else:
         array = host_array(data)
+        if code and array.dtype.char in "Og":  # Objects and long doubles, which only NumPy can convert.
+            _must_copy(copy, "the type changes")
+            array = host_array(array, np.float64 if code == BF16 else dtype_of(code))
     if code is None or code == code_of(array.dtype):
         return _from_array(array, home, copy)
     _must_copy(copy, "the type changes")

@@ -13,6 +13,7 @@ from ._convert import asarray
 from ._errors import ERR_UNSUPPORTED, DTypeError, ExchangeError, check, integer, last_message
 from ._lifetime import companion, python_function
 from ._matrix import Matrix
+from ._numpy import is_on_host
 
 if TYPE_CHECKING:
     from ._typing import DeviceLike
@@ -64,10 +65,10 @@ def export(
     copy: bool | None,
 ) -> Any:
     """`x.__dlpack__`."""
-    if dl_device is not None and tuple(dl_device) != locate(x._device):
-        if tuple(dl_device) != (_CPU, 0) or copy is False:
-            raise ExchangeError(f"the matrix is on {x._device}, from where only a copy can go, and only to the CPU")
+    if dl_device is not None and tuple(dl_device) == (_CPU, 0) and not is_on_host(x) and copy is not False:
         x, copy = x.to(_device.private_cpu()), True
+    elif dl_device is not None and tuple(dl_device) != locate(x._device):
+        raise ExchangeError(f"the matrix is on {x._device}, from where only a copy can go, and only to the CPU")
     elif x._device.name == "arena":
         # The tensor must keep the arena's Python buffer alive, which a matrix over the array does.
         x = asarray(x.__array__(), device=_device.device())

@@ -64,7 +64,8 @@ def _error_class(builtin: type) -> type[FileError]:
 
 def _file_error(number: int, message: str) -> FileError:
     """An error that `except FileNotFoundError` and its like catch, as well as `except mat.Error`."""
-    return _error_class(type(OSError(number, message)))(number, message)
+    builtin: type = type(OSError(number, message))
+    return _error_class(builtin)(number, message)
 
 
 def _check(status: int) -> None:

@@ -1,4 +1,7 @@
-"""The caller's own code: native functions, callbacks over spans, and whole matrices on the host."""
+"""The caller's own code: native functions, callbacks over spans, and whole matrices on the host.
+
+The library only borrows a Python callback. Its Function or Graph owns it, so the collector can see a cycle through it.
+"""
 
 from __future__ import annotations
 
@@ -11,13 +14,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._abi import lib
-from ._call import Operands, adopt, operate, target, update
+from ._call import Call, Operands, adopt, operate, target, update
 from ._convert import asarray, host_array, shared_array
 from ._device import private_cpu
 from ._dtypes import code_named, code_of, dtype_of, short_name
 from ._errors import ArgumentError, DTypeError, ShapeError, fitted, hand_back
 from ._function import Function, construct
-from ._lifetime import Payload, drop
 from ._matrix import Matrix
 
 if TYPE_CHECKING:
@@ -132,7 +134,6 @@ def block(function: Any, signature: str, *, threads: bool = False, payload: Any 
     if not callable(function) or payload is not None:
         raise DTypeError("block takes a Python function, or a C function and its payload")
     spans = Spans(function, bool(threads))
-    # The Function owns `spans`, as does a graph that records it, so the collector can see a cycle through it.
     code = construct("fn_block", signature, _run_block, flags, None, id(spans))
     spans.result_types, spans.operand_types = map(_types, signature.strip().removesuffix(")").split("("))
     return Function(code, source=spans)
@@ -174,7 +175,9 @@ def on_host(function: Callable[..., Any], *operands: Operand, out: Matrix | None
         raise DTypeError(f"on_host takes the function first, not {type(function).__name__}")
     # A number is handed over as itself, and an array over an arena must keep that alive.
     owners = [x._device if isinstance(x, Matrix) else x for x in operands]
-    return operate("on_host", out, Operands(operands), len(operands), _run_on_host, drop, Payload((function, owners)))
+    payload = function, owners
+    Call("on_host", (*operands, out)).keep(payload)
+    return operate("on_host", out, Operands(operands), len(operands), _run_on_host, None, id(payload))
 
 
 @CFUNCTYPE(c_int32, c_void_p, py_object)  # type: ignore[untyped-decorator]
@@ -197,4 +200,5 @@ def on_stream(
     if isinstance(inputs, Matrix) or isinstance(outputs, Matrix):
         raise DTypeError("on_stream: inputs and outputs are lists of matrices")
     written, read = Operands(target(x, "on_stream") for x in outputs), Operands(inputs)
-    update("on_stream", written, len(written), read, len(read), _run_on_stream, drop, Payload(function))
+    Call("on_stream", (written, read)).keep(function)
+    update("on_stream", written, len(written), read, len(read), _run_on_stream, None, id(function))

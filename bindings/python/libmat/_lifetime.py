@@ -26,7 +26,7 @@ drop = ctypes.cast(companion.mat_python_drop, ctypes.c_void_p)
 
 
 class Payload:
-    """A callback's payload: a reference to `value` that is taken as the call is made, and that `drop` gives back."""
+    """The payload of borrowed memory: a reference to `value` that is taken as the call is made, and that `drop` gives back."""
 
     def __init__(self, value: object) -> None:
         self._value = value

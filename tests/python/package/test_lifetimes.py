@@ -61,6 +61,22 @@ def test_payloads_are_released_after_success_and_failure():
     assert (sys.getrefcount(function), sys.getrefcount(array)) == counts
 
 
+def test_a_cycle_through_a_recorded_callback_is_collected():
+    class Model:
+        def __init__(self, x):
+            with x.device.record() as self.graph:
+                mat.on_host(self.step, x, out=x)
+                mat.on_stream(self.step, outputs=[x])
+                mat.block(self.step, "f64(f64)")(x, out=x)
+
+        def step(self, given):
+            return given
+
+    alive = weakref.ref(Model(mat.ones(2)))
+    gc.collect()
+    assert alive() is None
+
+
 def record_transfer(x):
     device = mat.Device("cpu")
     with device.record() as graph:

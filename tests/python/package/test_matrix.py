@@ -60,6 +60,11 @@ def test_asarray_copies_what_it_must():
             mat.asarray(source, copy=False)
 
 
+@pytest.mark.parametrize("dtype", [object, np.longdouble])
+def test_a_given_type_admits_what_only_numpy_holds(dtype):
+    same(mat.asarray(A.astype(dtype), "f4"), A)
+
+
 def test_read_only_memory_stays_so():
     for source in (b"abc", np.broadcast_to(A[0], (3, 4))):
         x = mat.asarray(source)
@@ -78,7 +83,27 @@ def test_bfloat16():
 
 
 @pytest.mark.parametrize(
-    "name", "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift eq ne lt le gt ge".split()
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "and_",
+        "or_",
+        "xor",
+        "lshift",
+        "rshift",
+        "eq",
+        "ne",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+    ],
 )
 def test_operators(name):
     function, a, b = getattr(operator, name), A.astype("i4") % 5 + 1, np.array([[1, 2, 3, 2]], "i4")
@@ -127,7 +152,7 @@ def test_numpy_functions_take_matrices(device):
     same(x, np.hypot(A, 1))
 
 
-@pytest.mark.parametrize("name", "sum prod mean var std min max argmin argmax any all".split())
+@pytest.mark.parametrize("name", ["sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax", "any", "all"])
 @pytest.mark.parametrize("axis", [None, 0, -1])
 def test_reductions_as_methods_and_from_numpy(name, axis):
     x, expected = mat.array(A), getattr(A, name)(axis, keepdims=True)
