@@ -19,9 +19,15 @@ ROUTINES = {
     "3": ["gemm", "symm", "syrk", "syr2k", "trmm", "trsm"],
 }
 # Netlib's own sizes stop at 9. The testers take up to 65, which is past the point where a CPU turns to OpenBLAS.
-SIZES = [0, 1, 2, 3, 5, 9, 65]
-# Every launch is slow on a software OpenCL.
-FEW_SIZES = [0, 1, 5]
+FULL = {"N": [0, 1, 2, 3, 5, 9, 65]}
+# On PoCL, each class of layout costs a slow compilation, and so would each size of work group.
+BRIEF = {"N": [0, 3, 5], "INCX AND INCY": [-2]}
+BRIEF_ENVIRONMENT = {
+    "MAT_NETLIB_COLUMN_MAJOR": "1",
+    "POCL_WORK_GROUP_SPECIALIZATION": "0",
+    "POCL_WORK_GROUP_METHOD": "loops",
+    "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable",
+}
 SKIPPED = 77
 
 
@@ -30,11 +36,13 @@ def skip(reason: str) -> NoReturn:
     sys.exit(SKIPPED)
 
 
-def settings(template: str, names: list[str], sizes: list[int]) -> str:
-    """Netlib's input file, for these routines and sizes. Checking arguments would test only the shim."""
+def settings(template: str, names: list[str], lists: dict[str, list[int]]) -> str:
+    """Netlib's input file, for these routines and values. Checking arguments would test only the shim."""
     text = re.sub(r"(?m)^(\w+ +)T( PUT F)", lambda m: m[1] + "FT"[m[1].strip().lower() in names] + m[2], template)
     text = re.sub(r"(?m)^T(?=.*TEST ERROR EXITS)", "F", text)
-    return re.sub(r"(?m)^.*NUMBER OF VALUES OF N\n.*$", f"{len(sizes)}\n{' '.join(map(str, sizes))}", text)
+    for name, values in lists.items():
+        text = re.sub(rf"(?m)^.*NUMBER OF VALUES OF {name}\n.*$", f"{len(values)}\n{' '.join(map(str, values))}", text)
+    return text
 
 
 def verdict(name: str, level: str, summary: str, tallies: str) -> str | None:
@@ -54,7 +62,7 @@ def verdict(name: str, level: str, summary: str, tallies: str) -> str | None:
 
 
 def main(shim: str, tester: str, device: str) -> int:
-    level, precision = tester[-2:]
+    level, precision = tester[-2], tester[-1]
     names = [f"i{precision}amax" if name == "amax" else precision + name for name in ROUTINES[level]]
     folder = Path(os.getenv("MAT_NETLIB_DIR", f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/blas")).resolve()
     if not (folder / tester).exists():
@@ -63,14 +71,16 @@ def main(shim: str, tester: str, device: str) -> int:
         skip(f"MAT_TEST_DEVICES leaves out {device}")
 
     stem = f"{precision}blat{level}"
-    sizes = FEW_SIZES if device == "opencl" and os.getenv("MAT_TEST_THOROUGH") != "1" else SIZES
-    environment = os.environ | {
+    brief = device == "opencl" and os.getenv("MAT_TEST_THOROUGH") != "1"
+    environment = {
+        **os.environ,
+        **(BRIEF_ENVIRONMENT if brief else {}),
         "LD_PRELOAD": str(Path(shim).resolve()),
         "LD_LIBRARY_PATH": ":".join(filter(None, [os.getenv("LD_LIBRARY_PATH"), str(folder)])),
         "MAT_NETLIB_DEVICE": device,
     }
     with tempfile.TemporaryDirectory() as scratch:
-        text = "" if level == "1" else settings((folder / f"{stem}.in").read_text(), names, sizes)
+        text = "" if level == "1" else settings((folder / f"{stem}.in").read_text(), names, BRIEF if brief else FULL)
         run = subprocess.run(
             [folder / tester], input=text, cwd=scratch, env=environment, capture_output=True, text=True, check=False
         )

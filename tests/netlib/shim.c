@@ -69,7 +69,7 @@ static void begin(tally *t, mat_dtype dtype) {
     current.dtype = dtype;
     /* Fortran is column-major and libmat's users mostly are not, so half of the calls turn their arrays. The choice is
      * scrambled to keep out of step with the testers' loops. */
-    current.row_major = (uint64_t)t->calls * 0x9e3779b97f4a7c15U >> 63;
+    current.row_major = !getenv("MAT_NETLIB_COLUMN_MAJOR") && (uint64_t)t->calls * 0x9e3779b97f4a7c15U >> 63;
 }
 
 static int64_t launches(void) {
