@@ -90,7 +90,7 @@ static void write_primitives(const writer *w) {
 static void write_struct(const writer *w, bool line) {
     put(w->t, "typedef struct {\n    b8 unused;\n");
     EACH_INSTR(w, i)
-    if (in_line(w, i) == line && w->instrs[i].op != MAT_OP_STORE) put(w->t, "    %s v%d;\n", type_name(w, i), i);
+        if (in_line(w, i) == line && w->instrs[i].op != MAT_OP_STORE) put(w->t, "    %s v%d;\n", type_name(w, i), i);
     put(w->t, "} %s;\n", line ? "line" : "element");
 }
 
@@ -219,7 +219,9 @@ static void write_stores(const writer *w, bool line) {
     put(w->t, "}\n");
 }
 
-#define EACH_REDUCTION(w, i) EACH_INSTR(w, i) if (is_reduction((w)->instrs[i].op))
+#define EACH_REDUCTION(w, i) \
+    EACH_INSTR(w, i)         \
+        if (is_reduction((w)->instrs[i].op))
 
 static mat_dtype reduced_type(const writer *w, int32_t i) { return type_of(w, w->instrs[i].args[0]); }
 static bool has_index(const writer *w, int32_t i) { return is_arg_reduction(w->instrs[i].op); }

@@ -37,13 +37,12 @@ INLINE void zip(pack *out, pack a, pack b, int size) {
 INLINE void transpose_square(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int size) {
     const int side = PACK / size;
     pack rows[PACK], zipped[PACK];
-    _Pragma("GCC unroll 16") for (int i = 0; i < side; i++) memcpy(&rows[i], from + i * from_pitch, PACK);
-    _Pragma("GCC unroll 4") for (int round = 1; round < side; round *= 2) {
-        _Pragma("GCC unroll 8") for (int i = 0; i < side / 2; i++)
-            zip(&zipped[i + i], rows[i], rows[i + side / 2], size);
-        _Pragma("GCC unroll 16") for (int i = 0; i < side; i++) rows[i] = zipped[i];
+    UNROLLED_FOR(i, side) memcpy(&rows[i], from + i * from_pitch, PACK);
+    UNROLLED for (int round = 1; round < side; round *= 2) {
+        UNROLLED_FOR(i, side / 2) zip(&zipped[i + i], rows[i], rows[i + side / 2], size);
+        UNROLLED_FOR(i, side) rows[i] = zipped[i];
     }
-    _Pragma("GCC unroll 16") for (int i = 0; i < side; i++) memcpy(to + i * to_pitch, &rows[i], PACK);
+    UNROLLED_FOR(i, side) memcpy(to + i * to_pitch, &rows[i], PACK);
 }
 
 /* `from` has adjacent rows and `to` adjacent columns, and both sides are at least a pack. The last squares overlap
@@ -63,61 +62,6 @@ INLINE void transpose(strided to, strided from, int64_t rows, int64_t cols, int 
     }
 }
 
-/* With a constant `width`, the compiler turns the first three of these into shuffles. */
-#define DEFINE_COPY(dtype, T, ...)                                                                                  \
-    INLINE void spread_##T(T *restrict to, const T *restrict from, int64_t rows, int64_t width) {                   \
-        for (int64_t r = 0; r < rows; r++)                                                                          \
-            for (int64_t c = 0; c < width; c++) to[r * width + c] = from[r];                                        \
-    }                                                                                                               \
-    INLINE void weave_##T(T *restrict to, const T *restrict from, int64_t pitch, int64_t rows, int64_t width) {     \
-        for (int64_t r = 0; r < rows; r++)                                                                          \
-            for (int64_t c = 0; c < width; c++) to[r * width + c] = from[c * pitch + r];                            \
-    }                                                                                                               \
-    INLINE void unweave_##T(T *restrict to, const T *restrict from, int64_t pitch, int64_t cols, int64_t width) {   \
-        INDEPENDENT for (int64_t c = 0; c < cols; c++) for (int64_t r = 0; r < width; r++) to[r * pitch + c] =      \
-            from[c * width + r];                                                                                    \
-    }                                                                                                               \
-    INLINE bool copy_narrow_##T(strided to, strided from, int64_t rows, int64_t cols, int64_t width) {              \
-        if (cols == width && to.row_stride == width && from.row_stride == 1 && from.col_stride == 0)                \
-            spread_##T((T *)to.at, (const T *)from.at, rows, width);                                                \
-        else if (cols == width && to.row_stride == width && from.row_stride == 1)                                   \
-            weave_##T((T *)to.at, (const T *)from.at, from.col_stride, rows, width);                                \
-        else if (rows == width && from.row_stride == 1 && from.col_stride == width)                                 \
-            unweave_##T((T *)to.at, (const T *)from.at, to.row_stride, cols, width);                                \
-        else                                                                                                        \
-            return false;                                                                                           \
-        return true;                                                                                                \
-    }                                                                                                               \
-    /* Fills rows of at least `bytes` with vectors of that size, the last of which overlaps its neighbour. */       \
-    INLINE void fill_##T(strided to, strided from, int64_t rows, int64_t cols, size_t bytes) {                      \
-        const int64_t lanes = (int64_t)(bytes / sizeof(T));                                                         \
-        for (int64_t r = 0; r < rows; r++) {                                                                        \
-            VECTOR_OF(T, VECTOR_BYTES) repeated = {0};                                                              \
-            repeated += ((const T *)from.at)[r * from.row_stride];                                                  \
-            T *row = (T *)to.at + r * to.row_stride;                                                                \
-            for (int64_t c = 0; c + lanes < cols; c += lanes) memcpy(row + c, &repeated, bytes);                    \
-            memcpy(row + cols - lanes, &repeated, bytes);                                                           \
-        }                                                                                                           \
-    }                                                                                                               \
-    static void copy_##T(strided to, strided from, int64_t rows, int64_t cols) {                                    \
-        const int64_t size = sizeof(T), bytes = cols * size;                                                        \
-        if (to.col_stride == 1) {                                                                                   \
-            if (from.col_stride == 1 && bytes >= PACK) return copy_rows(to, from, rows, bytes, size);               \
-            if (from.col_stride == 0 && bytes >= VECTOR_BYTES) return fill_##T(to, from, rows, cols, VECTOR_BYTES); \
-            if (from.col_stride == 0 && bytes >= PACK) return fill_##T(to, from, rows, cols, PACK);                 \
-            if (from.row_stride == 1 && smaller(rows, cols) * size >= PACK)                                         \
-                return transpose(to, from, rows, cols, sizeof(T));                                                  \
-            if (copy_narrow_##T(to, from, rows, cols, 2) || copy_narrow_##T(to, from, rows, cols, 3) ||             \
-                copy_narrow_##T(to, from, rows, cols, 4))                                                           \
-                return;                                                                                             \
-        }                                                                                                           \
-        if (cols < rows && cols < PACK) turn(&to, &from, &rows, &cols);                                             \
-        for (int64_t r = 0; r < rows; r++)                                                                          \
-            for (int64_t c = 0; c < cols; c++)                                                                      \
-                ((T *)to.at)[r * to.row_stride + c * to.col_stride] =                                               \
-                    ((const T *)from.at)[r * from.row_stride + c * from.col_stride];                                \
-    }
-
 static void copy_rows(strided to, strided from, int64_t rows, int64_t bytes, int64_t size) {
     for (int64_t r = 0; r < rows; r++)
         memcpy(to.at + r * to.row_stride * size, from.at + r * from.row_stride * size, (size_t)bytes);
@@ -132,7 +76,8 @@ INLINE void turn(strided *to, strided *from, int64_t *rows, int64_t *cols) {
     *cols = height;
 }
 
-UNSIGNED(DEFINE_COPY, )
+#define TEMPLATE "copies_typed.h"
+#include "each_type.h"
 
 #ifdef __SSE2__
 /* Only whole lines bypass the cache; a part of one would cost a read of it. */

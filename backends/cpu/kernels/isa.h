@@ -29,6 +29,8 @@
 /* A vector of T that may lie at any address. */
 #define VECTOR_OF(T, bytes) T __attribute__((vector_size(bytes), aligned(1), may_alias))
 
+#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED_FOR(i, count) UNROLLED for (int i = 0; i < (count); i++)
 #define UNUSED __attribute__((unused))
 
 /* The head of a `map_kernel`. */

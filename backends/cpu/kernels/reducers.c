@@ -1,70 +1,105 @@
 /* Reductions along the rows of a tile. */
 #include "primitives.h"
 
-/* Rows shorter than this are reduced side by side, a column at a time. */
-enum { SHORT_ROW = 16, NARROW_LANES = 8, SEARCH_CHUNK = 32 };
+enum { CHAINS = 4, NARROW_BYTES = 16 };
 
-/* `across` reduces a row of at least `lanes` elements in that many independent chains. */
+#define DEFINE_VECTORS(dtype, T, ...)                                \
+    typedef T wide_##T __attribute__((vector_size(VECTOR_BYTES)));   \
+    typedef T narrow_##T __attribute__((vector_size(NARROW_BYTES))); \
+    INLINE wide_##T load_##T(const T *at) { return *(const VECTOR_OF(T, VECTOR_BYTES) *)at; }
+COMPUTED(DEFINE_VECTORS, )
+
+/* The primitives on whole vectors. */
+#define SELECT(mask, a, b) (__typeof__(a))(((mask) & (__typeof__(mask))(a)) | (~(mask) & (__typeof__(mask))(b)))
+#define VECTOR_ADD(a, b) ((a) + (b))
+#define VECTOR_MULTIPLY(a, b) ((a) * (b))
+#define VECTOR_MINIMUM(a, b) SELECT(((a) < (b)) | ((a) != (a)), a, b)
+#define VECTOR_MAXIMUM(a, b) SELECT(((a) > (b)) | ((a) != (a)), a, b)
+
+/* A row narrows from several chains of wide vectors to one, then to a narrow vector, then to an element. */
 #define DEFINE_FOLD(dtype, T, W, op)                                                                             \
-    INLINE T across_##op##_##T(const T *row, int64_t cols, int lanes) {                                          \
-        T chains[(size_t)4 * VECTOR_BYTES / sizeof(T)];                                                          \
-        for (int k = 0; k < lanes; k++) chains[k] = row[k];                                                      \
-        int64_t c = lanes;                                                                                       \
-        for (; c + lanes <= cols; c += lanes)                                                                    \
-            for (int k = 0; k < lanes; k++) chains[k] = op##_##T(chains[k], row[c + k], 0);                      \
-        for (int k = 0; k < (int)(cols & (lanes - 1)); k++) chains[k] = op##_##T(chains[k], row[c + k], 0);      \
-        _Pragma("GCC unroll 8") for (int half = lanes / 2; half; half /= 2)                                      \
-            _Pragma("GCC unroll 1") for (int k = 0; k < half; k++) chains[k] =                                   \
-                op##_##T(chains[k], chains[k + half], 0);                                                        \
+    INLINE wide_##T fold_wide_##op##_##T(const T *row, int64_t vectors) {                                        \
+        const int64_t lanes = VECTOR_BYTES / sizeof(T);                                                          \
+        wide_##T chains[CHAINS] = {load_##T(row)};                                                               \
+        int64_t v = 1;                                                                                           \
+        if (vectors >= CHAINS) {                                                                                 \
+            UNROLLED for (int k = 1; k < CHAINS; k++) chains[k] = load_##T(row + k * lanes);                     \
+            for (v = CHAINS; v + CHAINS <= vectors; v += CHAINS)                                                 \
+                UNROLLED_FOR(k, CHAINS) chains[k] = VECTOR_##op(chains[k], load_##T(row + (v + k) * lanes));     \
+            UNROLLED for (int k = CHAINS - 1; k > 0; k--) chains[k / 2] = VECTOR_##op(chains[k / 2], chains[k]); \
+        }                                                                                                        \
+        for (; v < vectors; v++) chains[0] = VECTOR_##op(chains[0], load_##T(row + v * lanes));                  \
         return chains[0];                                                                                        \
+    }                                                                                                            \
+    INLINE narrow_##T fold_narrow_##op##_##T(narrow_##T sum, const void *pieces, int64_t first, int64_t end) {   \
+        for (int64_t i = first; i < end; i++) {                                                                  \
+            narrow_##T piece;                                                                                    \
+            memcpy(&piece, (const char *)pieces + i * NARROW_BYTES, NARROW_BYTES);                               \
+            sum = VECTOR_##op(sum, piece);                                                                       \
+        }                                                                                                        \
+        return sum;                                                                                              \
     }                                                                                                            \
     static void fold_##op##_##T(void *partials, const void *tile, int64_t rows, int64_t cols,                    \
                                 UNUSED numbering indices) {                                                      \
-        enum { LANES = (size_t)4 * VECTOR_BYTES / sizeof(T) };                                                   \
-        T *restrict results = partials;                                                                          \
-        const T *restrict x = tile;                                                                              \
-        if (cols < SHORT_ROW) {                                                                                  \
-            for (int64_t r = 0; r < rows; r++) results[r] = x[r * cols];                                         \
-            for (int64_t c = 1; c < cols; c++)                                                                   \
-                for (int64_t r = 0; r < rows; r++) results[r] = op##_##T(results[r], x[r * cols + c], 0);        \
-        } else if (cols < LANES) {                                                                               \
-            for (int64_t r = 0; r < rows; r++) results[r] = across_##op##_##T(x + r * cols, cols, NARROW_LANES); \
-        } else {                                                                                                 \
-            for (int64_t r = 0; r < rows; r++) results[r] = across_##op##_##T(x + r * cols, cols, LANES);        \
+        enum { LANES = NARROW_BYTES / sizeof(T), PIECES = VECTOR_BYTES / NARROW_BYTES };                         \
+        const int64_t pieces = cols / LANES, vectors = pieces / PIECES;                                          \
+        const T *row = tile;                                                                                     \
+        for (int64_t r = 0; r < rows; r++, row += cols) {                                                        \
+            T result = row[0];                                                                                   \
+            if (pieces) {                                                                                        \
+                narrow_##T sum;                                                                                  \
+                if (vectors > 1) {                                                                               \
+                    wide_##T wide = fold_wide_##op##_##T(row, vectors);                                          \
+                    memcpy(&sum, &wide, sizeof sum);                                                             \
+                    sum = fold_narrow_##op##_##T(sum, &wide, 1, PIECES);                                         \
+                } else {                                                                                         \
+                    memcpy(&sum, row, sizeof sum);                                                               \
+                }                                                                                                \
+                sum = fold_narrow_##op##_##T(sum, row, vectors > 1 ? vectors * PIECES : 1, pieces);              \
+                result = sum[0];                                                                                 \
+                for (int k = 1; k < LANES; k++) result = op##_##T(result, sum[k], 0);                            \
+            }                                                                                                    \
+            for (int64_t c = pieces ? pieces * LANES : 1; c < cols; c++) result = op##_##T(result, row[c], 0);   \
+            ((T *)partials)[r] = result;                                                                         \
         }                                                                                                        \
     }
 
-#define SUMMED(X, ...) ONLY_I64(X, __VA_ARGS__) ONLY_U64(X, __VA_ARGS__) FLOATS(X, __VA_ARGS__)
+/* Signed integers wrap as the unsigned ones do. */
+#define SUMMED(X, ...) ONLY_U64(X, __VA_ARGS__) FLOATS(X, __VA_ARGS__)
 SUMMED(DEFINE_FOLD, ADD)
 SUMMED(DEFINE_FOLD, MULTIPLY)
 COMPUTED(DEFINE_FOLD, MINIMUM)
 COMPUTED(DEFINE_FOLD, MAXIMUM)
 
-#define DEFINE_RANKING(dtype, T, ...)                                                                       \
-    INLINE ranked rank_##T(T value, int64_t index) {                                                        \
-        ranked r = {0, index};                                                                              \
-        memcpy(&r.value, &value, sizeof value);                                                             \
-        return r;                                                                                           \
-    }                                                                                                       \
-    /* The first place in a row of its extreme `value`, which is a NaN if the row has one. */               \
-    static int64_t find_##T(const T *row, int64_t cols, T value) {                                          \
-        int64_t c = 0;                                                                                      \
-        for (; c + SEARCH_CHUNK <= cols; c += SEARCH_CHUNK) {                                               \
-            int found = 0;                                                                                  \
-            _Pragma("GCC unroll 1") for (int k = 0; k < SEARCH_CHUNK; k++) found |=                         \
-                (row[c + k] == value) | NOT_EQUAL_##T(row[c + k], row[c + k], 0);                           \
-            if (found) break;                                                                               \
-        }                                                                                                   \
-        while (c < cols - 1 && row[c] != value && EQUAL_##T(row[c], row[c], 0)) c++;                        \
-        return c;                                                                                           \
-    }                                                                                                       \
-    static void lift_##T(void *partials, const void *tile, int64_t rows, int64_t cols, numbering indices) { \
-        ranked *results = partials;                                                                         \
-        const T *x = tile;                                                                                  \
-        for (int64_t r = 0; r < rows; r++)                                                                  \
-            for (int64_t c = 0; c < cols; c++)                                                              \
-                results[r * cols + c] =                                                                     \
-                    rank_##T(x[r * cols + c], indices.first + r * indices.per_row + c * indices.per_col);   \
+#define DEFINE_RANKING(dtype, T, ...)                                                                           \
+    INLINE ranked rank_##T(T value, int64_t index) {                                                            \
+        ranked r = {0, index};                                                                                  \
+        memcpy(&r.value, &value, sizeof value);                                                                 \
+        return r;                                                                                               \
+    }                                                                                                           \
+    /* The first place in a row of its extreme `value`, which is a NaN if the row has one. */                   \
+    static int64_t find_##T(const T *row, int64_t cols, T value) {                                              \
+        int64_t c = 0;                                                                                          \
+        for (const int64_t lanes = VECTOR_BYTES / sizeof(T); c + CHAINS * lanes <= cols; c += CHAINS * lanes) { \
+            wide_u64 found = {0};                                                                               \
+            UNROLLED_FOR(k, CHAINS) {                                                                           \
+                wide_##T x = load_##T(row + c + k * lanes);                                                     \
+                found |= (wide_u64)((x == value) | (x != x));                                                   \
+            }                                                                                                   \
+            u64 any = 0;                                                                                        \
+            for (int k = 0; k < VECTOR_BYTES / 8; k++) any |= found[k];                                         \
+            if (any) break;                                                                                     \
+        }                                                                                                       \
+        while (c < cols - 1 && row[c] != value && EQUAL_##T(row[c], row[c], 0)) c++;                            \
+        return c;                                                                                               \
+    }                                                                                                           \
+    static void lift_##T(void *partials, const void *tile, int64_t rows, int64_t cols, numbering indices) {     \
+        ranked *results = partials;                                                                             \
+        const T *x = tile;                                                                                      \
+        for (int64_t r = 0; r < rows; r++)                                                                      \
+            for (int64_t c = 0; c < cols; c++)                                                                  \
+                results[r * cols + c] =                                                                         \
+                    rank_##T(x[r * cols + c], indices.first + r * indices.per_row + c * indices.per_col);       \
     }
 COMPUTED(DEFINE_RANKING, )
 
@@ -99,6 +134,8 @@ void FOR_ISA(fill_reducers)(kernel_table *table) {
         (reducer){fold_arg_##op##_##T, lift_##T, combine_arg_##op##_##T};
     SUMMED(ENTER, SUM, ADD)
     SUMMED(ENTER, PROD, MULTIPLY)
+    ENTER(MAT_I64, u64, , SUM, ADD)
+    ENTER(MAT_I64, u64, , PROD, MULTIPLY)
     COMPUTED(ENTER, MIN, MINIMUM)
     COMPUTED(ENTER, MAX, MAXIMUM)
     COMPUTED(ENTER_ARG, ARGMIN, MINIMUM)

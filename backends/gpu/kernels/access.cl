@@ -63,7 +63,7 @@ typedef struct {
 
 /* If WRAPS, a pack can run on into the next rows. */
 INLINE void place_at(place *at, idx row, idx col, idx cols) {
-    EACH_LANE (i, V) {
+    EACH_LANE(i, V) {
         at->row[i] = row;
         at->col[i] = col++;
         if (WRAPS && col == cols) {
@@ -78,23 +78,23 @@ INLINE void place_at(place *at, idx row, idx col, idx cols) {
     if (lanes == V) {                                \
         PACK(T, Word) pack;                          \
         pack.word = *(GLOBAL const Word *)(address); \
-        EACH_LANE (i, V) e[i].value = pack.lanes[i]; \
+        EACH_LANE(i, V) e[i].value = pack.lanes[i];  \
     } else {                                         \
         e->value = *(address);                       \
     }
 
-#define STORE_PACK(T, Word, value, address)          \
-    if (lanes == V) {                                \
-        PACK(T, Word) pack;                          \
-        EACH_LANE (i, V) pack.lanes[i] = e[i].value; \
-        *(GLOBAL Word *)(address) = pack.word;       \
-    } else {                                         \
-        *(address) = e->value;                       \
+#define STORE_PACK(T, Word, value, address)         \
+    if (lanes == V) {                               \
+        PACK(T, Word) pack;                         \
+        EACH_LANE(i, V) pack.lanes[i] = e[i].value; \
+        *(GLOBAL Word *)(address) = pack.word;      \
+    } else {                                        \
+        *(address) = e->value;                      \
     }
 
 #define AT_LANE(i, base, row_stride, col_stride) (base)[at->row[i] * (row_stride) + at->col[i] * (col_stride)]
 #define EACH_GIVEN(i) \
-    EACH_LANE (i, V)  \
+    EACH_LANE(i, V)   \
         if (i < lanes)
 
 #define GATHER(T, base, k, row, col)                                      \
@@ -148,7 +148,7 @@ typedef struct {
                 u32 quads[(sizeof(Word) + 3) / 4];                                                           \
             } packs[STAGE_U];                                                                                \
             i32 rows[STAGE_U], cols[STAGE_U];                                                                \
-            EACH_LANE (u, STAGE_U) {                                                                         \
+            EACH_LANE(u, STAGE_U) {                                                                          \
                 i32 n = first + u * THREADS * STAGE_V;                                                       \
                 cols[u] = (i32)quotient(n, height, a.g.by_tile_rows);                                        \
                 rows[u] = n - cols[u] * height;                                                              \
@@ -156,11 +156,11 @@ typedef struct {
                 packs[u].word = *(GLOBAL const Word *)(corner + rows[u] + cols[u] * (stride));               \
             }                                                                                                \
             const bool in_quads = !STAGE_WRAPS && sizeof(T) < 4 && sizeof(Word) >= 4;                        \
-            EACH_LANE (u, STAGE_U * in_quads)                                                                \
-                EACH_LANE (i, (int)sizeof(Word) / 4)                                                         \
+            EACH_LANE(u, STAGE_U * in_quads)                                                                 \
+                EACH_LANE(i, (int)sizeof(Word) / 4)                                                          \
                     ((LOCAL u32 *)IN_TILE(T, t.tiles, number, rows[u], cols[u]))[i] = packs[u].quads[i];     \
-            EACH_LANE (u, STAGE_U * !in_quads)                                                               \
-                EACH_LANE (i, STAGE_V) {                                                                     \
+            EACH_LANE(u, STAGE_U * !in_quads)                                                                \
+                EACH_LANE(i, STAGE_V) {                                                                      \
                     *IN_TILE(T, t.tiles, number, rows[u], cols[u]) = packs[u].lanes[i];                      \
                     if (++rows[u] == height && STAGE_WRAPS) {                                                \
                         rows[u] = 0;                                                                         \
@@ -182,7 +182,7 @@ typedef struct {
             T value;                                                                                                \
         } pun = {{0, 0}};                                                                                           \
         pun.value = p.field;                                                                                        \
-        EACH_LANE (i, sizeof(T) > 4 ? 2 : 1)                                                                        \
+        EACH_LANE(i, sizeof(T) > 4 ? 2 : 1)                                                                         \
             asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(pun.words[i]) : "r"(distance) : "memory"); \
         p.field = pun.value;                                                                                        \
     }

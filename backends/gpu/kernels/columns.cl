@@ -8,7 +8,7 @@ KERNEL void run(PARAMETERS) {
     const bool active = col == wanted && rank < down;
     line l[V];
     accumulator sums[V];
-    EACH_LANE (i, V) {
+    EACH_LANE(i, V) {
         compute_line(0, &l[i], identity(), col + i, ARGUMENTS);
         sums[i] = accumulator_start();
     }
@@ -18,23 +18,23 @@ KERNEL void run(PARAMETERS) {
         element e[U][V];
         place at[U];
         partial p[V];
-        EACH_PACK (u) {
+        EACH_PACK(u) {
             place_at(&at[u], least(first + u * down, ROWS - 1), col, COLS);
             load(0, 0, e[u], &at[u], V, ARGUMENTS);
         }
-        EACH_LANE (i, V) p[i] = identity();
-        EACH_PACK (u) {
+        EACH_LANE(i, V) p[i] = identity();
+        EACH_PACK(u) {
             if (first + u * down >= ROWS) continue;
-            EACH_LANE (i, V) {
+            EACH_LANE(i, V) {
                 compute(0, 0, &e[u][i], &l[i], at[u].row[i], col + i, ARGUMENTS);
                 p[i] = merge(0, p[i], contribution(0, &e[u][i], at[u].row[i]));
             }
             store(e[u], &at[u], V, ARGUMENTS);
         }
-        EACH_LANE (i, V) accumulate(0, &sums[i], p[i], trip);
+        EACH_LANE(i, V) accumulate(0, &sums[i], p[i], trip);
     }
 
-    EACH_LANE (i, V) {
+    EACH_LANE(i, V) {
         partial p = join_spaced(0, accumulated(0, &sums[i]), shared, rank, down, across);
         if (active && rank == 0) deliver(&l[i], p, col + i, part, (idx)a.g.parts, ARGUMENTS);
     }

@@ -40,10 +40,10 @@ INLINE T scan_part(T earlier, bool writes, seat s, LOCAL T *shared, PARAMETERS) 
     for (idx trip = 0; trip * s.count * U < EXTRA(0); trip++) {
         const idx first = start + (trip * s.count + s.rank) * U;
         T sums[U], total;
-        EACH_PACK (u) sums[u] = s.row < ROWS && first + u < COLS ? A(s.row, first + u) : (T)0;
-        EACH_LANE (u, U - 1) sums[u + 1] += sums[u];
+        EACH_PACK(u) sums[u] = s.row < ROWS && first + u < COLS ? A(s.row, first + u) : (T)0;
+        EACH_LANE(u, U - 1) sums[u + 1] += sums[u];
         T before = scan_threads(&total, sums[U - 1], s, shared);
-        EACH_PACK (u)
+        EACH_PACK(u)
             if (writes && s.row < ROWS && first + u < COLS)
                 C(s.row, first + u) = (T)(earlier + (settled + (recent + (before + sums[u]))));
         recent += total;

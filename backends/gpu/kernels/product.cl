@@ -8,17 +8,17 @@ KERNEL void run(PARAMETERS) {
     const idx row = BLOCK % a.g.tiles_across * SIDE + x, first_col = BLOCK / a.g.tiles_across * SIDE,
               depth = COLS_OF(0);
     W sums[SHARE];
-    EACH_LANE (j, SHARE) sums[j] = 0;
+    EACH_LANE(j, SHARE) sums[j] = 0;
     for (idx start = 0; start < depth; start += SIDE) {
-        EACH_LANE (j, SHARE) {
+        EACH_LANE(j, SHARE) {
             left[y + j][x] = row < ROWS && start + y + j < depth ? A(row, start + y + j) : (T)0;
             right[y + j][x] = start + x < depth && first_col + y + j < COLS ? B(start + x, first_col + y + j) : (T)0;
         }
         BARRIER();
         for (i32 k = 0; k < SIDE; k++)
-            EACH_LANE (j, SHARE) sums[j] += (W)left[k][x] * (W)right[y + j][k];
+            EACH_LANE(j, SHARE) sums[j] += (W)left[k][x] * (W)right[y + j][k];
         BARRIER();
     }
-    EACH_LANE (j, SHARE)
+    EACH_LANE(j, SHARE)
         if (row < ROWS && first_col + y + j < COLS) C(row, first_col + y + j) = (T)sums[j];
 }

@@ -5,7 +5,7 @@
 INLINE partial pass(int stage, element e[U][V], const line *l, area t, idx row, idx first, bool writes, PARAMETERS) {
     const int from = RESIDENT ? stage : 0;
     place at[U];
-    EACH_PACK (u) {
+    EACH_PACK(u) {
         place_at(&at[u], row, least(first + u * GROUP * V, COLS - V), COLS);
 #if TILES
         at[u].tiles = t.tiles;
@@ -14,10 +14,10 @@ INLINE partial pass(int stage, element e[U][V], const line *l, area t, idx row, 
         load(from, stage, e[u], &at[u], V, ARGUMENTS);
     }
     partial p = identity();
-    EACH_PACK (u) {
-        EACH_LANE (i, V) compute(from, stage, &e[u][i], l, row, at[u].col[i], ARGUMENTS);
+    EACH_PACK(u) {
+        EACH_LANE(i, V) compute(from, stage, &e[u][i], l, row, at[u].col[i], ARGUMENTS);
         if (first + u * GROUP * V >= COLS) continue;
-        EACH_LANE (i, V) {
+        EACH_LANE(i, V) {
             partial next = contribution(stage, &e[u][i], at[u].col[i]);
             p = u || i ? append(stage, p, next) : next;
         }
@@ -37,7 +37,7 @@ KERNEL void run(PARAMETERS) {
     element e[U][V];
     line l;
     partial p = identity();
-    EACH_LANE (stage, passes) {
+    EACH_LANE(stage, passes) {
         const bool writes = stage == passes - 1 && row == wanted;
         compute_line(stage, &l, p, row, ARGUMENTS);
 #if RESIDENT

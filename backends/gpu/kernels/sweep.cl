@@ -26,7 +26,7 @@ INLINE partial sweep(area t, idx first, const line *l, PARAMETERS) {
     element e[U][V];
     place at[U];
     bool inside[U];
-    EACH_PACK (u) {
+    EACH_PACK(u) {
         idx n = first + u * THREADS * V;
         inside[u] =
             n + V <= t.height * t.pitch && (!TILES || n - quotient(n, t.pitch, a.g.by_tile_cols) * t.pitch < t.width);
@@ -34,7 +34,7 @@ INLINE partial sweep(area t, idx first, const line *l, PARAMETERS) {
         load(0, 0, e[u], &at[u], V, ARGUMENTS);
     }
     partial p = identity();
-    EACH_PACK (u)
+    EACH_PACK(u)
         if (inside[u]) p = finish_pack(e[u], &at[u], V, l, p, ARGUMENTS);
     return p;
 }

@@ -1,0 +1,60 @@
+/* The strided copy for one element size; see each_type.h. */
+
+/* With a constant `width`, the compiler turns the first three of these into shuffles. */
+INLINE void TYPED(spread)(T *restrict to, const T *restrict from, int64_t rows, int64_t width) {
+    for (int64_t r = 0; r < rows; r++)
+        for (int64_t c = 0; c < width; c++) to[r * width + c] = from[r];
+}
+
+INLINE void TYPED(weave)(T *restrict to, const T *restrict from, int64_t pitch, int64_t rows, int64_t width) {
+    for (int64_t r = 0; r < rows; r++)
+        for (int64_t c = 0; c < width; c++) to[r * width + c] = from[c * pitch + r];
+}
+
+INLINE void TYPED(unweave)(T *restrict to, const T *restrict from, int64_t pitch, int64_t cols, int64_t width) {
+    INDEPENDENT for (int64_t c = 0; c < cols; c++) for (int64_t r = 0; r < width; r++) to[r * pitch + c] =
+        from[c * width + r];
+}
+
+INLINE bool TYPED(copy_narrow)(strided to, strided from, int64_t rows, int64_t cols, int64_t width) {
+    if (cols == width && to.row_stride == width && from.row_stride == 1 && from.col_stride == 0)
+        TYPED(spread)((T *)to.at, (const T *)from.at, rows, width);
+    else if (cols == width && to.row_stride == width && from.row_stride == 1)
+        TYPED(weave)((T *)to.at, (const T *)from.at, from.col_stride, rows, width);
+    else if (rows == width && from.row_stride == 1 && from.col_stride == width)
+        TYPED(unweave)((T *)to.at, (const T *)from.at, to.row_stride, cols, width);
+    else
+        return false;
+    return true;
+}
+
+/* Fills rows of at least `bytes` with vectors of that size, the last of which overlaps its neighbour. */
+INLINE void TYPED(fill)(strided to, strided from, int64_t rows, int64_t cols, size_t bytes) {
+    const int64_t lanes = (int64_t)(bytes / sizeof(T));
+    for (int64_t r = 0; r < rows; r++) {
+        VECTOR_OF(T, VECTOR_BYTES) repeated = {0};
+        repeated += ((const T *)from.at)[r * from.row_stride];
+        T *row = (T *)to.at + r * to.row_stride;
+        for (int64_t c = 0; c + lanes < cols; c += lanes) memcpy(row + c, &repeated, bytes);
+        memcpy(row + cols - lanes, &repeated, bytes);
+    }
+}
+
+static void TYPED(copy)(strided to, strided from, int64_t rows, int64_t cols) {
+    const int64_t size = sizeof(T), bytes = cols * size;
+    if (to.col_stride == 1) {
+        if (from.col_stride == 1 && bytes >= PACK) return copy_rows(to, from, rows, bytes, size);
+        if (from.col_stride == 0 && bytes >= VECTOR_BYTES) return TYPED(fill)(to, from, rows, cols, VECTOR_BYTES);
+        if (from.col_stride == 0 && bytes >= PACK) return TYPED(fill)(to, from, rows, cols, PACK);
+        if (from.row_stride == 1 && smaller(rows, cols) * size >= PACK)
+            return transpose(to, from, rows, cols, sizeof(T));
+        if (TYPED(copy_narrow)(to, from, rows, cols, 2) || TYPED(copy_narrow)(to, from, rows, cols, 3) ||
+            TYPED(copy_narrow)(to, from, rows, cols, 4))
+            return;
+    }
+    if (cols < rows && cols < PACK) turn(&to, &from, &rows, &cols);
+    for (int64_t r = 0; r < rows; r++)
+        for (int64_t c = 0; c < cols; c++)
+            ((T *)to.at)[r * to.row_stride + c * to.col_stride] =
+                ((const T *)from.at)[r * from.row_stride + c * from.col_stride];
+}
