@@ -26,7 +26,7 @@ drop = ctypes.cast(companion.mat_python_drop, ctypes.c_void_p)
 
 
 class Payload:
-    """The payload of borrowed memory: a reference to `value` that is taken as the call is made, and that `drop` gives back."""
+    """A reference to `value` that is taken as a call is made with it, and that `drop` gives back."""
 
     def __init__(self, value: object) -> None:
         self._value = value
