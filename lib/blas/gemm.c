@@ -117,7 +117,7 @@ mat_status mat_blas_gemm_strided_batched(mat_matrix **out, const mat_matrix *a, 
                                          const mat_matrix *alpha, const mat_matrix *beta) {
     call c;
     product p = {.kind = MAT_ROUTINE_GEMM, .batch = count};
-    int64_t stacked_rows;
+    int64_t stacked_rows = 0;
     if (blas_begin(&c, &p, CALLER, out, a, b, alpha, beta, true) && require_conformable(&c, a, b) &&
         call_require(&c, count >= 0 && !__builtin_mul_overflow(count, a->rows, &stacked_rows), MAT_ERR_ARGUMENT,
                      "the count %" PRId64 " is out of range", count) &&
