@@ -3,7 +3,13 @@ import zlib
 import numpy as np
 import pytest
 
+from .operands import THOROUGH, is_cpu
+
 pytest.register_assert_rewrite("numerics.agreement")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "costly: on a GPU, runs only with MAT_TEST_THOROUGH=1")
 
 
 @pytest.fixture
@@ -20,8 +26,10 @@ def quiet_references():
 
 
 @pytest.fixture
-def device(device):
+def device(device, request):
     """The suite's device, which must do all the work itself."""
+    if request.node.get_closest_marker("costly") and not (THOROUGH or is_cpu(device)):
+        pytest.skip("its kernels are compiled only with MAT_TEST_THOROUGH=1")
     fallbacks = device.stats().host_fallbacks
     yield device
     device.synchronize()

@@ -17,11 +17,14 @@ FLOATS = [F32, F16, F64, BF16]
 INTEGERS = [I32, U8, I64, I16, U64, I8, U32, U16]
 TYPES = FLOATS + INTEGERS + [BOOL]
 
+THOROUGH = os.environ.get("MAT_TEST_THOROUGH") == "1"
 SHAPES = [(37, 53), (0, 5), (1, 1), (301, 3), (3, 301), (5, 0), (0, 0), (1, 67), (67, 1), (16, 64), (2, 2)]
 
 
-def each_type(dtypes=TYPES):
-    return pytest.mark.parametrize("dtype", dtypes, ids=str)
+def each_type(dtypes=TYPES, few=None):
+    """Runs a test for each type. Where that costs compilations, those outside `few` wait for a thorough run."""
+    cases = [pytest.param(t, marks=() if few is None or t in few else pytest.mark.costly, id=str(t)) for t in dtypes]
+    return pytest.mark.parametrize("dtype", cases)
 
 
 def is_cpu(device):
@@ -30,7 +33,7 @@ def is_cpu(device):
 
 def some(device, cases, few, thorough=None):
     """All of `cases` on a CPU. Where each costs a compilation, the first `few`, or `thorough` if that is asked for."""
-    limit = None if is_cpu(device) else thorough if os.environ.get("MAT_TEST_THOROUGH") == "1" else few
+    limit = None if is_cpu(device) else thorough if THOROUGH else few
     return list(cases)[:limit]
 
 

@@ -5,7 +5,7 @@ import scipy.special
 
 from . import reference
 from .agreement import assert_function, assert_ulps, documented_bounds
-from .operands import F64, FLOATS, HALVES, each_type, evaluate_all, random_bits, upload
+from .operands import F32, F64, FLOATS, HALVES, each_type, evaluate_all, random_bits, upload
 
 UNARY = [name for name in reference.UNARY if name in reference.ELEMENTARY]
 BINARY = [name for name in reference.BINARY if name in reference.ELEMENTARY]
@@ -34,14 +34,14 @@ def test_the_reference_for_erf_is_scipys(rng):
     assert_ulps(reference.elementwise("erf", x), scipy.special.erf(x), 3)
 
 
-@each_type(FLOATS)
+@each_type(FLOATS, few=[F32, F64])
 def test_functions_of_one_argument(device, dtype, rng):
     x = arguments(rng, dtype)
     for name, got in zip(UNARY, evaluate_all("x", [f"{name}(x)" for name in UNARY], upload(x, device)), strict=True):
         assert_function(device, name, got, reference.elementwise(name, x))
 
 
-@each_type(FLOATS)
+@each_type(FLOATS, few=[F32, F64])
 def test_functions_of_two_arguments(device, dtype, rng):
     x, y = arguments(rng, dtype), arguments(rng, dtype)
     results = evaluate_all("x, y", [f"{name}(x, y)" for name in BINARY], upload(x, device), upload(y, device))

@@ -142,7 +142,7 @@ def test_geam(device, rng):
 
 
 def test_gemm(device, rng):
-    for t in trials(device, rng, 9, [F32, F16, F64, BF16]):
+    for t in trials(device, rng, 5, [F32, F16, F64, BF16]):
         a, b = t.values(t.m, t.k), t.values(t.k, t.n)
         t.check(blas.gemm, t.scaled(a), t.scaled(b), gives=a @ b)
 

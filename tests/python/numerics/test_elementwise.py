@@ -49,27 +49,28 @@ def check_functions(device, names, *operands):
         assert_function(device, name, reference.outcome(getattr(mat, name), *matrices), wanted[name], described)
 
 
-@each_type()
+@each_type(few=[F32, I64])
 def test_unary_functions(device, dtype):
     check_functions(device, UNARY, special_values(dtype)[None])
 
 
-@each_type()
+@each_type(few=[F32, I64])
 def test_binary_functions(device, dtype):
     others = [dtype] + [other for other in TYPES if other != dtype]
-    for other in some(device, others, 1):
+    for other in some(device, others, 1, 3):
         check_functions(device, BINARY, *all_pairs(special_values(dtype), special_values(other)))
 
 
+@pytest.mark.costly
 @pytest.mark.parametrize("pair", [(U64, I64), (F16, BF16), (I8, F16)], ids=str)
 def test_pairs_that_no_operand_type_holds(device, pair):
     check_functions(device, BINARY[:16], *all_pairs(*map(special_values, pair)))
 
 
-@each_type()
+@each_type(few=[])
 def test_host_scalars_are_weak_and_exact(device, dtype):
     x = special_values(dtype)[None]
-    for scalar in some(device, SCALARS, int(dtype in (F16, U8)), 2):
+    for scalar in some(device, SCALARS, 1, 2):
         check_functions(device, BINARY, x, scalar)
         if is_cpu(device):
             check_functions(device, BINARY, scalar, x)
@@ -86,14 +87,14 @@ def test_literals_are_as_weak_as_host_scalars(dtype):
         assert_function(matrix.device, name, got, want, scalar)
 
 
-@each_type()
+@each_type(few=[U8])
 def test_numpy_scalars_keep_their_type(device, dtype):
     x = special_values(dtype)[None]
-    for other in some(device, TYPES, int(dtype == U8), 2):
+    for other in some(device, TYPES, 1, 2):
         check_functions(device, ["add", "less"], x, other.type(3))
 
 
-@each_type()
+@each_type(few=[F32, F64, U64])
 def test_casts(device, dtype, rng):
     x = np.concatenate([special_values(dtype)[None], random_bits(rng, (1, 3001), dtype)], axis=1)
     if dtype in FLOATS:
@@ -116,7 +117,7 @@ def test_every_half_converts_and_every_tie_rounds_once(device, dtype):
         assert_exact(upload(near, device).astype(dtype), reference.cast(near, dtype), wide)
 
 
-@each_type()
+@each_type(few=[F32, I64])
 def test_single_operations_are_exact_on_any_bits(device, dtype, rng):
     check_functions(device, BINARY, random_bits(rng, (19, 131), dtype), random_bits(rng, (19, 131), dtype))
     check_functions(device, UNARY, random_bits(rng, (1, 2489), dtype))

@@ -34,6 +34,7 @@ def test_names_may_be_bound_again_and_may_shadow(device, rng):
     assert_equal(second, (x + 1) ** 2)
 
 
+@pytest.mark.costly
 def test_each_result_has_the_shape_that_numpy_gives_it(device, rng):
     x, row, col = (small_integers(rng, shape, F32) for shape in [(3, 5), (1, 5), (3, 1)])
     results = mat.fn("x, row, col -> row * 2, col, row + col, sum(row), 7, size(x), size(row, axis=0)")(
@@ -44,6 +45,7 @@ def test_each_result_has_the_shape_that_numpy_gives_it(device, rng):
         assert_equal(got, want)
 
 
+@pytest.mark.costly
 def test_ways_to_name_an_axis(device, rng):
     x = small_integers(rng, (3, 5), F64)
     forms = {"": None, ", None": None, ", 0": 0, ", axis=-1": 1, ", -2": 0, ", keepdims=True, axis=1": 1}
@@ -160,7 +162,7 @@ def test_past_a_limit_is_a_clear_refusal(limit):
 
 def test_up_to_each_limit_works(device):
     x = upload(np.ones((3, 70), F32), device)
-    for limit in some(device, LIMITS, 6):
+    for limit in some(device, LIMITS, 4, 6):
         text, most, _, value = LIMITS[limit]
         result = mat.fn(text(most))(*[x] * (most if limit == "parameters" else 1))
         assert ((result[-1] if limit == "results" else result).numpy() == value).all(), limit

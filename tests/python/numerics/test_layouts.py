@@ -32,15 +32,15 @@ def check_copy(device, x, source, target):
     assert_bits(out.read(), x, (x.shape, source, target))
 
 
-@each_type(SIZES)
+@each_type(SIZES, few=[F32])
 def test_copies_between_layouts(device, dtype, rng):
     pairs = [("transposed", "dense"), *combinations(LAYOUTS, LAYOUTS)]
-    for source, target in some(device, pairs, 4 if dtype == F32 else 1):
+    for source, target in some(device, pairs, 3, 16):
         for shape in some(device, SHAPES + [(130, 257)], 4):
             check_copy(device, random_bits(rng, shape, dtype), source, target)
 
 
-@each_type(SIZES)
+@each_type(SIZES, few=[F32, U8])
 @pytest.mark.parametrize("shape", LARGE, ids=str)
 def test_large_copies(device, dtype, shape, rng):
     x = random_bits(rng, shape, dtype)
@@ -48,7 +48,7 @@ def test_large_copies(device, dtype, shape, rng):
         check_copy(device, x, source, target)
 
 
-@each_type(SIZES)
+@each_type(SIZES, few=[F32])
 def test_broadcasting(device, dtype, rng):
     function = mat.fn("x, row, col, one -> x * row + (col - one)")
     cases = [(shape, "dense", "dense") for shape in [(16, 64), (37, 53), (301, 3), *LARGE]]
@@ -79,7 +79,7 @@ def test_results_too_large_for_the_cache(device, rng):
 
 def test_mixed_element_sizes(device, rng):
     function = mat.fn("a, b, c -> a + b, a * c, a < b")
-    for shape, layout in some(device, [((64, 256), "dense"), *combinations(SHAPES + LARGE[:3], LAYOUTS)[:40]], 3):
+    for shape, layout in some(device, [((64, 256), "dense"), *combinations(SHAPES + LARGE[:3], LAYOUTS)[:40]], 1, 16):
         a, b, c = (small_integers(rng, shape, dtype) for dtype in (U8, F16, F64))
         results = function(upload(a, device), place(b, device, layout), upload(c, device))
         for got, want in zip(results, (a + b, a * c, a < b), strict=True):

@@ -36,9 +36,9 @@ each_axis = pytest.mark.parametrize("axis", [0, 1])
 NUMBERS = [dtype for dtype in TYPES if dtype != BOOL]
 
 
-def cases(device, dtypes=TYPES, few=1):
-    plain = [(F32, (37, 53), "dense"), (F32, (700, 900), "dense")]
-    return some(device, plain + combinations(dtypes, SHAPES, LAYOUTS)[:120], few + 1, 16)
+def cases(device, dtypes=TYPES):
+    plain = [(F32, (137, 253), "dense"), (F32, (700, 900), "dense")]
+    return some(device, plain + combinations(dtypes, SHAPES, LAYOUTS)[:120], 1, 12)
 
 
 def test_rearranging_keeps_every_bit(device, rng):

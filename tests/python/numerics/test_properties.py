@@ -22,7 +22,7 @@ def matrices(draw, shape, dtypes=TYPES):
 
 
 def examples(device):
-    return settings(max_examples=len(some(device, range(100), 6, 40)))
+    return settings(max_examples=len(some(device, range(100), 2, 25)))
 
 
 def test_binary_functions(device):

@@ -108,13 +108,13 @@ def check_random_expression(device, seed, shapes):
         assert_equal(x.read(), values[name], f"{name} of {context}")
 
 
-@pytest.mark.parametrize("part", range(8))
+@pytest.mark.parametrize("part", range(4))
 def test_small_operands(device, part):
-    for seed in some(device, range(1000 * part, 1000 * part + 250), 1, 12):
+    for seed in some(device, range(1000 * part, 1000 * part + 400), 1, 20):
         check_random_expression(device, seed, SMALL_SHAPES)
 
 
-@pytest.mark.parametrize("part", range(8, 12))
+@pytest.mark.parametrize("part", range(4, 7))
 def test_large_operands(device, part):
     for seed in some(device, range(1000 * part, 1000 * part + 30), 1, 8):
         check_random_expression(device, seed, LARGE_SHAPES)

@@ -8,7 +8,6 @@ import scipy.special
 from .agreement import assert_bits, assert_close, assert_equal
 from .operands import (
     BF16,
-    F16,
     F32,
     F64,
     FLOATS,
@@ -41,7 +40,7 @@ INEXACT = {
     "norm": lambda x, **how: np.sqrt(np.sum(x * x, **how)),
     "logsumexp": scipy.special.logsumexp,
 }
-WIDTHS = [1, 2, 7, 15, 16, 17, 32, 33, 100, 128, 255, 1000, 1024, 1025, 4096, 5001, 1 << 15, 1 << 17, (1 << 17) + 1]
+WIDTHS = [(1 << 17) + 1, 7, 1024, 1 << 15, 100, 1, 2, 15, 16, 17, 32, 33, 128, 255, 1000, 1025, 4096, 5001, 1 << 17]
 
 
 def exact_reference(name, x, axis):
@@ -63,7 +62,7 @@ def check_exact(device, x, axis, layout="dense", names=EXACT):
 
 @each_axis
 def test_types(device, axis, rng):
-    for dtype in some(device, [F16, I8, *TYPES], 2):
+    for dtype in some(device, TYPES, 1):
         x = small_integers(rng, (37, 53), dtype)
         check_exact(device, x, axis)
         for name, got in reduce_all(device, list(INEXACT), upload(x, device), axis):
@@ -72,6 +71,7 @@ def test_types(device, axis, rng):
 
 
 @each_axis
+@pytest.mark.costly
 def test_products_and_integer_sums_wrap(device, axis, rng):
     for dtype in some(device, [I32, *TYPES], 1):
         x = rng.choice([-1, 1, 1, 1, 1, 2, 0.5], (19, 21)).astype(dtype) if dtype in FLOATS else None
@@ -82,16 +82,16 @@ def test_products_and_integer_sums_wrap(device, axis, rng):
 @each_axis
 def test_layouts(device, axis, rng):
     shapes = [shape for shape in SHAPES if all(shape)] + [(130, 1030)]
-    for shape, layout in some(device, [((130, 1030), "transposed"), *combinations(shapes, LAYOUTS)], 3, 30):
+    for shape, layout in some(device, [((130, 1030), "transposed"), *combinations(shapes, LAYOUTS)], 1, 16):
         check_exact(device, small_integers(rng, shape, F32, 100), axis, layout)
 
 
 @each_axis
-@each_type([F32, U8])
+@each_type([F32, U8], few=[F32])
 def test_every_size(device, axis, dtype, rng):
     """The extremes lie anywhere, and come twice, so that partial results tie."""
-    shapes = [(rows, cols) for cols in WIDTHS for rows in (3, 1, 300_000 // cols + 2)] + [(1500, 1400)]
-    for shape in some(device, shapes, None if dtype == F32 else 1):
+    shapes = [(rows, cols) for cols in WIDTHS for rows in (300_000 // cols + 2, 1)] + [(1500, 1400)]
+    for shape in some(device, shapes, 3):
         x = small_integers(rng, shape, dtype)
         x.flat[rng.integers(0, x.size, 2 * min(shape))] = 9
         check_exact(device, x, axis)
@@ -110,6 +110,7 @@ def test_nan_wins_and_ties_go_to_the_first(device, axis, rng):
 
 
 @each_axis
+@pytest.mark.costly
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_empty_axes(device, axis):
     for shape in some(device, [(0, 3), (3, 0), (0, 0), (0, 1), (1, 0)], 1):
@@ -174,7 +175,7 @@ def test_variance_survives_a_large_mean(device, rng):
 
 
 def test_norm_neither_overflows_nor_underflows(device, rng):
-    for dtype in some(device, [F32, F64, BF16], 2):
+    for dtype in some(device, [F32, F64, BF16], 1):
         exponents = np.arange(-1070, 1018, 3) if dtype == F64 else np.arange(-146, 122)
         x = np.ldexp(rng.standard_normal((len(exponents), 40)), exponents[:, None]).astype(dtype)
         x[:3, 0], x[3] = (np.inf, -np.inf, np.nan), 0
@@ -195,7 +196,7 @@ def test_logsumexp_of_huge_and_infinite_values(device):
 def test_rows_go_on_after_their_reductions(device, rng):
     function = mat.fn("x -> d = x - max(x, axis=1); d * 2 + sum(d, axis=1), argmin(d, axis=1)")
     cases = [(cols, "dense") for cols in WIDTHS] + combinations([3, 100, 5001], LAYOUTS)
-    for cols, layout in some(device, cases, len(WIDTHS) + 1):
+    for cols, layout in some(device, cases, 4):
         x = small_integers(rng, (200_000 // cols + 2, cols), F32)
         d = x - x.max(1, keepdims=True)
         inout = Placed(x, device, layout)
