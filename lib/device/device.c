@@ -88,12 +88,12 @@ static mat_status set_option(mat_device *device, mat_option option, int64_t valu
         TRY(check_range("the number of threads", value, 1, device_is_arena(device) ? 1 : MAX_THREADS));
         device->threads = (int32_t)value;
         if (device->backend.set_threads) device->backend.set_threads(device->queue, device->threads);
-        return device->host ? mat_device_set_option(device->host, option, value) : MAT_OK;
+        break;
     case MAT_OPTION_CACHE_LIMIT:
         TRY(check_range("the cache limit", value, 0, INT64_MAX));
         device->cache_limit = value;
         pools_trim(device, value);
-        return MAT_OK;
+        break;
     case MAT_OPTION_TF32:
         TRY(check_range("tf32", value, 0, 1));
         device->tf32 = value;
@@ -104,6 +104,7 @@ static mat_status set_option(mat_device *device, mat_option option, int64_t valu
         return MAT_OK;
     default: return fail(MAT_ERR_ARGUMENT, "there is no option %d", option);
     }
+    return device->host ? mat_device_set_option(device->host, option, value) : MAT_OK;
 }
 
 mat_status mat_device_set_option(mat_device *device, mat_option option, int64_t value) {

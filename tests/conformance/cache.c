@@ -41,6 +41,12 @@ TEST(cache, counts_its_bytes_and_obeys_its_limit) {
     EQUAL(stats_of(device).bytes_cached, mebibyte);
     OK(mat_device_trim(device));
     EQUAL(stats_of(device).bytes_cached, 0);
+
+    mat_device *host = mat_device_of(NEW(mat_pinned, device, MAT_U8, 1, 1));
+    mark = kept_count();
+    NEW(mat_empty, host, MAT_U8, 2048, 1024);
+    drop_since(mark, NULL);
+    EQUAL(stats_of(host).bytes_cached, 0);
 }
 
 TEST(cache, is_emptied_before_memory_runs_out) {
