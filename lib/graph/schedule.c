@@ -6,9 +6,9 @@ enum { SMALL_TEMPORARY = 1 << 20 };
 
 typedef struct {
     int64_t size;
-    int32_t free_after; /* The last node that uses its present temporary. */
-    int32_t block;      /* Of its latest users, */
-    uint64_t users;     /* and a bit for each of them. */
+    int32_t free_after;           /* The last node that uses its present temporary. */
+    int32_t block;                /* Of its latest user. */
+    uint64_t users, former_users; /* A bit for each node there that uses its present temporary, and the one before. */
     buffer *memory;
 } slot;
 
@@ -61,7 +61,7 @@ static int32_t choose_slot(scheduler *s, int32_t index, int64_t size) {
         if (best == NONE || fits_better(candidate->size, s->slots[best].size, size)) best = i;
     }
     if (best == NONE) return s->slot_count++;
-    if (s->slots[best].block == n->block) wait_for(s, index, s->slots[best].users);
+    s->slots[best].former_users = s->slots[best].users;
     s->slots[best].users = 0;
     return best;
 }
@@ -76,8 +76,10 @@ static void place_temporaries(scheduler *s, int32_t index) {
         slot *place = &s->slots[*chosen];
         place->size = max64(place->size, d->buffer->size);
         place->free_after = d->last_use;
-        place->users = (place->block == n->block ? place->users : 0) | (uint64_t)1 << (index - n->block);
+        if (place->block != n->block) place->users = place->former_users = 0;
         place->block = n->block;
+        place->users |= (uint64_t)1 << (index - n->block);
+        wait_for(s, index, place->former_users); /* Every user does: two that write separate parts are unordered. */
     }
 }
 

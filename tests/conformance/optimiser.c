@@ -116,3 +116,17 @@ TEST(optimiser, orders_long_graphs_with_independent_branches) {
     CHECK(info.nodes > (int64_t)BRANCHES * STEPS && info.bytes <= (int64_t)sizeof(float) * 8 * 2 * BRANCHES);
     EXPECT(x.m, BRANCHES, 8, 2 * at(x, i, 7 - j));
 }
+
+TEST(optimiser, orders_every_writer_of_shared_memory_after_its_last_reader) {
+    sample x = floats(4, 4), top = floats(2, 4), bottom = floats(2, 4);
+    mat_matrix *out = floats(4, 4).m;
+    int mark = kept_count();
+    OK(mat_graph_begin(device));
+    OK(mat_matmul(&top.m, top.m, NEW(mat_matmul, x.m, x.m)));
+    OK(mat_matmul(&out, NEW(mat_concatenate, LIST(top.m, bottom.m), 0), x.m));
+    drop_since(mark, NULL);
+    launched(end_recording());
+#define TOP(i, j) SUM(p, 4, SUM(q, 4, at(top, i, p) * at(x, p, q) * at(x, q, j)))
+    EXPECT(out, 4, 4, SUM(k, 4, (i < 2 ? TOP(i, k) : at(bottom, i - 2, k)) * at(x, k, j)));
+#undef TOP
+}

@@ -1,6 +1,6 @@
 /* Seeded random sequences of operations, views and in-place writes: replayed on the device, and eager on the CPU.
  *
- * The values are integers, which wrap, so any difference at all is a fault. */
+ * The values are integers, which wrap, or floats where both sides round alike, so any difference at all is a fault. */
 #include "support/samples.h"
 
 enum { SIDE = 6, GIVEN_COUNT = 3, MOST_MATRICES = 64 };
@@ -8,11 +8,17 @@ enum { SIDE = 6, GIVEN_COUNT = 3, MOST_MATRICES = 64 };
 typedef struct {
     mat_matrix *squares[MOST_MATRICES]; /* Each is SIDE x SIDE. */
     int32_t count;
-    mat_matrix *order;
+    mat_dtype dtype;
+    mat_matrix *order, *pinned;
     mat_fn *pair, *centre, *closure;
 } world;
 
 static int32_t scramble(int32_t x) { return (int32_t)((uint32_t)x * 2654435761U) >> 7; }
+
+static mat_status difference(mat_matrix **result, mat_matrix *const *inputs, int32_t count, void *payload) {
+    (void)count, (void)payload;
+    return mat_subtract(result, inputs[0], inputs[1]);
+}
 
 /* Recent matrices are the likeliest, which makes chains. */
 static mat_matrix *any_square(const world *w) {
@@ -30,13 +36,13 @@ static mat_matrix *any_view(const world *w, int64_t rows, int64_t cols) {
 static void compute(const world *w, mat_matrix **out, int64_t rows, int64_t cols) {
     mat_matrix *x = any_view(w, rows, cols), *y = any_view(w, rows, cols), *row = any_view(w, 1, cols);
     mat_matrix *wide = any_view(w, rows, SIDE), *tall = any_view(w, SIDE, cols);
-    switch (random_below(14)) {
+    switch (random_below(16)) {
     case 0: OK(mat_copy(out, x)); break;
     case 1: OK(mat_subtract(out, x, y)); break;
     case 2: OK(mat_maximum(out, x, y)); break;
     case 3: OK(mat_multiply(out, x, integer(2 * random_below(3) + 1))); break;
     case 4: OK(mat_add_row(out, x, row)); break;
-    case 5: OK(mat_bitwise_xor(out, x, NEW(mat_max, wide, 1))); break;
+    case 5: OK(mat_subtract(out, x, NEW(mat_max, wide, 1))); break;
     case 6: OK(mat_add(out, x, NEW(mat_min, tall, random_below(2) ? 0 : MAT_AXIS_ALL))); break;
     case 7: OK(mat_matmul(out, wide, tall)); break;
     case 8: OK(mat_add_row(out, NEW(mat_matmul, wide, tall), row)); break;
@@ -44,6 +50,8 @@ static void compute(const world *w, mat_matrix **out, int64_t rows, int64_t cols
     case 10: OK(mat_take(out, tall, NEW(mat_view_slice, w->order, 0, 0, 1, rows), 0)); break;
     case 11: OK(mat_each_op(out, x, random_below(3) ? w->centre : w->closure)); break;
     case 12: OK(mat_cumsum(out, x, 1)); break;
+    case 13: OK(mat_relu(out, NEW(mat_add_row, NEW(mat_matmul, wide, tall), row))); break;
+    case 14: OK(mat_pad(out, any_view(w, rows - 1, cols), 1, 0, 0, 0, NULL)); break;
     default: {
         mat_matrix *both[] = {*out, NULL};
         OK(mat_map(both, 2, LIST(x, y), w->pair));
@@ -55,29 +63,41 @@ static void compute(const world *w, mat_matrix **out, int64_t rows, int64_t cols
 }
 
 static void step(world *w) {
-    int64_t kind = random_below(8);
-    if (kind < 4) {
-        mat_matrix *made = NULL;
+    int64_t kind = random_below(20), rows = 1 + random_below(SIDE), cols = 1 + random_below(SIDE);
+    mat_matrix *made = NULL, *whole = any_view(w, SIDE, SIDE), *part = any_view(w, rows, cols);
+    mat_matrix *on_host = NEW(mat_view_slice, w->pinned, 0, SIDE - cols, rows, cols);
+    if (kind < 9) {
         compute(w, &made, SIDE, SIDE);
         keep(made);
-        w->squares[w->count++] = mat_dtype_of(made) == MAT_I32 ? made : NEW(mat_astype, made, MAT_I32);
-    } else if (kind < 7) {
-        int64_t rows = kind == 6 ? 1 + random_below(SIDE) : SIDE, cols = kind == 6 ? 1 + random_below(SIDE) : SIDE;
-        compute(w, &(mat_matrix *){any_view(w, rows, cols)}, rows, cols);
+        w->squares[w->count++] = mat_dtype_of(made) == w->dtype ? made : NEW(mat_astype, made, w->dtype);
+    } else if (kind < 13) {
+        compute(w, &whole, SIDE, SIDE);
+    } else if (kind < 16) {
+        compute(w, &part, rows, cols);
+    } else if (kind == 16) {
+        OK(mat_scatter_add(whole, w->order, any_square(w), 0));
+    } else if (kind == 17) {
+        OK(mat_transfer(on_host, part));
+    } else if (kind == 18) {
+        OK(mat_transfer(part, on_host));
     } else {
-        mat_matrix *x = any_square(w);
-        OK(mat_scatter_add(x, w->order, any_square(w), 0));
+        OK(mat_on_host(&part, LIST(part, any_view(w, rows, cols)), difference, NULL, NULL));
     }
 }
 
 static world world_on(mat_device *d, uint64_t seed) {
     seed_random(seed);
+    bool floating = seed % 2 && !target_has_driver();
     world w = {.count = GIVEN_COUNT,
+               .dtype = floating ? MAT_F32 : MAT_I32,
                .order = sample_of(d, MAT_I32, 1, SIDE, DENSE, (double[]){4, 1, 1, 5, 0, -3}).m,
                .pair = parsed("x, y -> x + y, x - 3 * y"),
                .centre = parsed("x -> x - max(x, axis=1) + min(x, axis=0)"),
-               .closure = native("i32(i32)", AS_FUNCTION(scramble))};
-    EACH (k, GIVEN_COUNT) w.squares[k] = sample_on(d, MAT_I32, SIDE, SIDE, DENSE).m;
+               .closure =
+                   floating ? native("f32(f32)", AS_FUNCTION(cbrtf)) : native("i32(i32)", AS_FUNCTION(scramble))};
+    EACH (k, GIVEN_COUNT) w.squares[k] = sample_on(d, w.dtype, SIDE, SIDE, DENSE).m;
+    w.pinned = NEW(mat_pinned, d, w.dtype, SIDE, SIDE);
+    OK(mat_assign(w.pinned, integer(1)));
     return w;
 }
 
@@ -93,10 +113,10 @@ static world run(world w, uint64_t seed) {
     return w;
 }
 
-static void check_seeds(uint64_t first, uint64_t count) {
+static void check_seeds(uint64_t count) {
     allow_fallback();
     mat_device *cpu = open_cpu();
-    for (uint64_t seed = first; seed < first + count; seed++) {
+    for (uint64_t seed = 1; seed <= count; seed++) {
         trace("seed %" PRIu64, seed);
         int mark = kept_count();
         world eager = world_on(cpu, seed), start = world_on(device, seed);
@@ -110,13 +130,12 @@ static void check_seeds(uint64_t first, uint64_t count) {
                 sample values = read_back(wanted.squares[k]);
                 EXPECT_SAMPLE(replayed.squares[k], values);
             }
+            sample downloaded = read_back(eager.pinned);
+            EXPECT_SAMPLE(start.pinned, downloaded);
         }
         drop_since(mark, NULL);
     }
 }
 
 /* Each fused node is a new kernel, so devices that compile get few seeds. */
-static uint64_t seed_count(void) { return !target_has_driver() ? 300 : thorough() ? 8 : 1; }
-
-TEST(sequences, replay_as_they_run_1) { check_seeds(1000, seed_count()); }
-TEST(sequences, replay_as_they_run_2) { check_seeds(2000, seed_count()); }
+TEST(sequences, replay_as_they_run) { check_seeds(!target_has_driver() ? 800 : thorough() ? 10 : 1); }

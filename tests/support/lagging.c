@@ -54,7 +54,7 @@ static void run(queue *q, work *w);
 static void run_node(queue *q, work *node) {
     if (node->done) return;
     node->done = true;
-    for (int32_t i = 0; i < node->edge_count; i++) run_node(q, node->after[i]);
+    for (int32_t i = node->edge_count - 1; i >= 0; i--) run_node(q, node->after[i]);
     for (work *w = node->next; w && w->kind != NODE; w = w->next) run(q, w);
 }
 
