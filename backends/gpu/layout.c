@@ -14,7 +14,8 @@ enum {
     SECTOR_BYTES = 32,
     THREADS = 256,
     WARP = 32,
-    LONG_PROGRAM = 96, /* Instructions above which unrolling costs more to compile than it gains. */
+    MOST_UNROLLED = 256, /* Instructions, beyond which unrolling costs more to compile than it gains. */
+    MOST_RESIDENT = 3072,
     TILE_BYTES = 16384,
     SHORT_SIDE = 128, /* A tile spans all of a side up to this long. */
     MOST_TILES = 2,
@@ -52,6 +53,7 @@ static bool is_stream(const request *r, int32_t i) {
 
 /* Sets the widest pack up to `most` elements that the streams allow. With `may_wrap`, a pack may span rows. */
 static void choose_pack(const request *r, int64_t most, bool may_wrap) {
+    if (r->kernel->program->instr_count > MOST_UNROLLED / 8) most = smaller(most, 4);
     int64_t aligned = smaller(most, PACK_BYTES / r->kernel->widest), strides = r->cols;
     bool dense = may_wrap, any = false;
     for (int32_t i = 0; i < r->count; i++) {
@@ -86,8 +88,8 @@ static void choose_access(const request *r) {
 
 /* Packs for each thread, so that it has about `bytes` of the widest operand in flight. */
 static uint8_t unrolling(const request *r, int64_t v, int64_t bytes) {
-    if (r->kernel->program->instr_count > LONG_PROGRAM) return 1;
-    return (uint8_t)smaller(larger(bytes / (v * r->kernel->widest), 1), v > 1 ? 8 : 16);
+    int64_t affordable = MOST_UNROLLED / (v * r->kernel->program->instr_count);
+    return (uint8_t)larger(smaller(smaller(bytes / (v * r->kernel->widest), affordable), v > 1 ? 8 : 16), 1);
 }
 
 /* How many of `most` blocks should share the work of each of `groups`, for each processor to have that many. */
@@ -198,8 +200,7 @@ static int64_t lay_out_rows(const request *r) {
     int64_t share = divide_up(packs, group);
     l->group = (uint16_t)group;
     l->threads = (uint16_t)larger(group, threads);
-    l->resident =
-        share <= (k->multipass ? most : usual) && k->program->instr_count * share * l->v <= 32 * (int64_t)LONG_PROGRAM;
+    l->resident = share <= (k->multipass ? most : usual) && k->program->instr_count * share * l->v <= MOST_RESIDENT;
     l->u =
         l->resident ? (uint8_t)(share <= 6 ? share : power_of_two_above(share)) : unrolling(r, l->v, T("T_BYTES", 64));
     tile_short_rows(r);

@@ -6,7 +6,11 @@ enum { CHAINS = 4, NARROW_BYTES = 16 };
 #define DEFINE_VECTORS(dtype, T, ...)                                \
     typedef T wide_##T __attribute__((vector_size(VECTOR_BYTES)));   \
     typedef T narrow_##T __attribute__((vector_size(NARROW_BYTES))); \
-    INLINE wide_##T load_##T(const T *at) { return *(const VECTOR_OF(T, VECTOR_BYTES) *)at; }
+    INLINE wide_##T load_##T(const T *at) {                          \
+        wide_##T x;                                                  \
+        memcpy(&x, at, sizeof x);                                    \
+        return x;                                                    \
+    }
 COMPUTED(DEFINE_VECTORS, )
 
 /* The primitives on whole vectors. */

@@ -43,11 +43,10 @@ static void TYPED(correlate)(const mat_routine *r, int64_t first, int64_t end) {
         for (int64_t p = larger(0, r->top - i); p < smaller(r->b.rows, r->a.rows + r->top - i); p++) {
             for (int64_t q = 0; q < r->b.cols; q++) {
                 int64_t start = larger(0, r->left - q), stop = smaller(r->c.cols, r->a.cols + r->left - q);
-                if (start < stop)
-                    TYPED(axpy)
-                    ((T *)operand_at(&r->c, i, start), r->c.col_stride,
-                     (const T *)operand_at(&r->a, i + p - r->top, start + q - r->left), r->a.col_stride, stop - start,
-                     *(const T *)operand_at(&r->b, p, q));
+                if (start < stop) TYPED(axpy)
+                ((T *)operand_at(&r->c, i, start), r->c.col_stride,
+                 (const T *)operand_at(&r->a, i + p - r->top, start + q - r->left), r->a.col_stride, stop - start,
+                 *(const T *)operand_at(&r->b, p, q));
             }
         }
     }
@@ -56,9 +55,8 @@ static void TYPED(correlate)(const mat_routine *r, int64_t first, int64_t end) {
 static void TYPED(scatter_add)(const mat_routine *r, int64_t first, int64_t end) {
     for (int64_t i = 0; i < r->a.rows; i++) {
         int64_t row = *(const int64_t *)operand_at(&r->b, i, 0);
-        if (row >= first && row < end)
-            TYPED(axpy)
-            ((T *)operand_at(&r->c, row, 0), r->c.col_stride, (const T *)operand_at(&r->a, i, 0), r->a.col_stride,
-             r->c.cols, 1);
+        if (row >= first && row < end) TYPED(axpy)
+        ((T *)operand_at(&r->c, row, 0), r->c.col_stride, (const T *)operand_at(&r->a, i, 0), r->a.col_stride,
+         r->c.cols, 1);
     }
 }
