@@ -124,7 +124,7 @@ EXIT = """
 import atexit, sys, threading, libmat as mat, numpy as np
 device = mat.device(sys.argv[1])
 x, shared = mat.asarray([[1.0, 2.0]], device=device), mat.asarray(np.ones(4))
-chain = mat.from_dlpack(np.from_dlpack(shared))
+chain = np.from_dlpack(mat.from_dlpack(np.asarray(shared)))
 with device.record() as graph:
     mat.on_host(lambda h: h + 1, x, out=x)
 graph.launch()

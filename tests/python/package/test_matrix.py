@@ -108,7 +108,7 @@ def test_bfloat16():
 def test_operators(name):
     function, a, b = getattr(operator, name), A.astype("i4") % 5 + 1, np.array([[1, 2, 3, 2]], "i4")
     x, y = mat.array(a), mat.array(b)
-    for ours, theirs in ((y, b), (b, b), (b.tolist(), b.tolist()), (2, 2), (np.int64(2), np.int64(2))):
+    for ours, theirs in ((y, b), (b, b), (b.tolist(), b.tolist()), (2, 2), (np.int64(3), np.int64(3))):
         same(function(x, ours), function(a, theirs))
         same(function(ours, x), function(theirs, a))
     if (in_place := getattr(operator, f"i{name.rstrip('_')}", None)) and name != "truediv":
