@@ -106,3 +106,10 @@ def test_an_unused_capsule_is_freed_while_an_exception_is_pending():
     with pytest.raises(ZeroDivisionError):
         print(mat.ones(4, device=device).__dlpack__(), 1 / 0)
     assert device.stats().bytes_in_use == 0
+
+
+def test_host_memory_is_not_taken_for_a_gpus(device):
+    if device.name.partition(":")[0] not in ("cuda", "opencl"):
+        pytest.skip("this needs a device with memory of its own")
+    with pytest.raises(mat.DeviceError, match=r"DLPack device \(1, 0\)"):
+        mat.from_dlpack(A.__dlpack__(), device=device)
