@@ -42,7 +42,8 @@ static bool try_epilogue(call *c, product *p, const mat_matrix *bias, mat_activa
     if (!call_ok(c) || matrix_is_empty(&p->c) || !p->a.cols || !product_is_direct(p) ||
         matrices_overlap(&p->c, &p->a) || matrices_overlap(&p->c, &p->b))
         return false;
-    mat_routine routine = product_routine(c, p);
+    mat_routine routine;
+    product_routine(&routine, c, p);
     if (!routine_add_epilogue(&routine, c->device, &p->c, bias, activation)) return false;
     product_submit(c, p, &routine, bias);
     return true;

@@ -2,81 +2,86 @@
  * result is row-major is handed over transposed as a whole, and nothing is copied. */
 #include "blas/product.h"
 
-/* The leading dimension of `x` as a column-major matrix, or 0 if it is not one. */
-static int64_t column_major(const mat_matrix *x) {
-    if (x->rows > 1 && x->row_stride != 1) return 0;
-    return x->cols == 1 ? x->rows : x->col_stride >= x->rows ? x->col_stride : 0;
+/* The leading dimension of `x`, or with `turn` of its transpose, as a column-major matrix; 0 if it is not one. */
+static int64_t leading(const mat_matrix *x, bool turn) {
+    int64_t rows = turn ? x->cols : x->rows, cols = turn ? x->rows : x->cols;
+    int64_t down = turn ? x->col_stride : x->row_stride, across = turn ? x->row_stride : x->col_stride;
+    if (rows > 1 && down != 1) return 0;
+    return cols == 1 ? rows : across >= rows ? across : 0;
 }
 
-static int64_t row_major(const mat_matrix *x) { return column_major(AT(view_transposed(x))); }
-
+static bool is_either_major(const mat_matrix *x) { return leading(x, true) || leading(x, false); }
 static bool is_rank_update(int32_t kind) { return kind == MAT_ROUTINE_SYRK || kind == MAT_ROUTINE_SYR2K; }
 
-bool product_swaps(const product *p) { return row_major(&p->c); }
-
-static product with_column_major_result(const product *p) {
-    product t = *p;
-    if (!product_swaps(p)) return t;
-    t.c = view_transposed(&p->c);
-    t.upper = !p->upper;
-    if (is_rank_update(p->kind)) return t;
-    bool swap = p->kind == MAT_ROUTINE_GEMM;
-    t.a = view_transposed(swap ? &p->b : &p->a);
-    t.b = view_transposed(swap ? &p->a : &p->b);
-    if (swap) swap64(&t.a_step, &t.b_step);
-    t.right = !p->right;
-    return t;
-}
+bool product_swaps(const product *p) { return leading(&p->c, true); }
 
 bool product_is_direct(const product *p) {
-    product t = with_column_major_result(p);
-    if (!column_major(&t.c) || !(column_major(&t.a) || row_major(&t.a))) return false;
+    if (!is_either_major(&p->c) || !is_either_major(&p->a)) return false;
     switch (p->kind) {
-    case MAT_ROUTINE_GEMM: return column_major(&t.b) || row_major(&t.b);
-    case MAT_ROUTINE_SYMM: return column_major(&t.b);
-    case MAT_ROUTINE_SYR2K: return (column_major(&t.a) && column_major(&t.b)) || (row_major(&t.a) && row_major(&t.b));
+    case MAT_ROUTINE_GEMM: return is_either_major(&p->b);
+    case MAT_ROUTINE_SYMM: return leading(&p->b, product_swaps(p));
+    case MAT_ROUTINE_SYR2K:
+        return (leading(&p->a, false) && leading(&p->b, false)) || (leading(&p->a, true) && leading(&p->b, true));
     default: return true;
     }
 }
 
-mat_routine product_routine(const call *c, const product *p) {
-    product t = with_column_major_result(p);
-    bool transpose_a = !column_major(&t.a), transpose_b = !column_major(&t.b);
+static void set_operand(mat_operand *out, const mat_matrix *x, bool turn) {
+    *out = dtype_is_float(x->dtype) ? matrix_operand(x) : routine_operand(x);
+    if (!turn) return;
+    out->rows = x->cols;
+    out->cols = x->rows;
+    out->row_stride = x->col_stride;
+    out->col_stride = x->row_stride;
+}
+
+void product_routine(mat_routine *out, const call *c, const product *p) {
+    /* A symmetric update is its own transpose, so only its triangle changes. */
+    bool turn_c = product_swaps(p), turn = turn_c && !is_rank_update(p->kind);
+    bool swap = turn && p->kind == MAT_ROUTINE_GEMM;
+    const mat_matrix *a = swap ? &p->b : &p->a, *b = swap ? &p->a : &p->b;
+    bool transpose_a = !leading(a, turn), transpose_b = !leading(b, turn);
     if (p->kind == MAT_ROUTINE_SYR2K) transpose_a = transpose_b = transpose_a || transpose_b;
-    bool has_b = p->kind == MAT_ROUTINE_GEMM || p->kind == MAT_ROUTINE_SYMM || p->kind == MAT_ROUTINE_SYR2K;
-    return (mat_routine){
-        .size = sizeof(mat_routine),
-        .name = c->name,
-        .kind = p->kind,
-        .a = routine_operand(&t.a),
-        .b = has_b ? routine_operand(&t.b) : (mat_operand){0},
-        .c = routine_operand(&t.c),
-        .tf32 = c->device->tf32,
-        .batch = max64(t.batch, 1),
-        .a_step = t.a_step,
-        .b_step = t.b_step,
-        .c_step = t.c_step,
-        .alpha = scalar_value(&t.alpha),
-        .beta = scalar_value(&t.beta),
-        .m = t.c.rows,
-        .n = t.c.cols,
-        .k = t.a.cols,
-        .lda = transpose_a ? row_major(&t.a) : column_major(&t.a),
-        .ldb = transpose_b ? row_major(&t.b) : column_major(&t.b),
-        .ldc = column_major(&t.c),
-        .transpose_a = transpose_a,
-        .transpose_b = transpose_b,
-        .upper = is_rank_update(p->kind) ? t.upper : t.upper != transpose_a,
-        .right = t.right,
-        .unit = t.unit,
-    };
+
+    /* Field by field and in place: for a small product, clearing or copying the routine costs as much as its sums. */
+    out->size = sizeof *out;
+    out->name = c->name;
+    out->flags = 0;
+    out->kind = p->kind;
+    set_operand(&out->a, a, turn);
+    set_operand(&out->b, b, turn);
+    set_operand(&out->c, &p->c, turn_c);
+    if (p->kind != MAT_ROUTINE_GEMM && p->kind != MAT_ROUTINE_SYMM && p->kind != MAT_ROUTINE_SYR2K)
+        out->b = (mat_operand){0};
+    out->bias = (mat_operand){0};
+    out->has_bias = false;
+    out->activation = MAT_ACTIVATION_NONE;
+    out->tf32 = c->device->tf32;
+    out->batch = max64(p->batch, 1);
+    out->a_step = swap ? p->b_step : p->a_step;
+    out->b_step = swap ? p->a_step : p->b_step;
+    out->c_step = p->c_step;
+    out->top = out->left = 0;
+    out->alpha = scalar_value(&p->alpha);
+    out->beta = scalar_value(&p->beta);
+    out->m = out->c.rows;
+    out->n = out->c.cols;
+    out->k = out->a.cols;
+    out->lda = leading(a, turn != transpose_a);
+    out->ldb = leading(b, turn != transpose_b);
+    out->ldc = leading(&p->c, turn_c);
+    out->transpose_a = transpose_a;
+    out->transpose_b = transpose_b;
+    out->upper = p->upper ^ turn_c ^ (transpose_a && !is_rank_update(p->kind));
+    out->right = p->right != turn;
+    out->unit = p->unit;
 }
 
 bool routine_add_epilogue(mat_routine *routine, mat_device *device, const mat_matrix *out, const mat_matrix *bias,
                           mat_activation activation) {
-    if (!row_major(out) || !dtype_is_float(out->dtype) || routine->a.dtype != out->dtype || bias->dtype != out->dtype ||
-        !bias->buffer || bias->rows != 1 || bias->cols != out->cols || !matrix_is_dense(bias) ||
-        matrices_overlap(bias, out))
+    if (!leading(out, true) || !dtype_is_float(out->dtype) || routine->a.dtype != out->dtype ||
+        bias->dtype != out->dtype || !bias->buffer || bias->rows != 1 || bias->cols != out->cols ||
+        !matrix_is_dense(bias) || matrices_overlap(bias, out))
         return false;
     mat_routine fused = *routine;
     fused.bias = routine_operand(AT(view_transposed(bias)));

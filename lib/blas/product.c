@@ -32,25 +32,39 @@ void product_merge(call *c, const product *p, const mat_matrix *value) {
 #undef SCALED
 }
 
+/* All that a product reads and writes: its operands, or for a batch, the vectors that span them. */
+typedef struct {
+    const mat_matrix *a, *b, *c;
+    mat_matrix spans[3];
+} reach;
+
+static void find_reach(reach *out, const product *p) {
+    bool batched = p->batch > 1;
+    out->a = batched ? &out->spans[0] : &p->a;
+    out->b = batched ? &out->spans[1] : &p->b;
+    out->c = batched ? &out->spans[2] : &p->c;
+    if (!batched) return;
+    out->spans[0] = batch_span(&p->a, p->a_step, p->batch);
+    out->spans[1] = batch_span(&p->b, p->b_step, p->batch);
+    out->spans[2] = batch_span(&p->c, p->c_step, p->batch);
+}
+
 void product_submit(call *c, const product *p, const mat_routine *routine, const mat_matrix *bias) {
     static const mat_matrix none;
-    const mat_matrix a = batch_span(&p->a, p->a_step, p->batch), b = batch_span(&p->b, p->b_step, p->batch);
-    const mat_matrix out = batch_span(&p->c, p->c_step, p->batch);
+    reach r;
+    find_reach(&r, p);
     bool swapped = p->kind == MAT_ROUTINE_GEMM && product_swaps(p);
-    const mat_matrix *operands[] = {swapped ? &b : &a,
-                                    swapped            ? &a
-                                    : routine->b.dtype ? &b
-                                                       : &none,
-                                    bias ? bias : &none, &out};
+    const mat_matrix *second = routine->b.dtype ? r.b : &none;
+    const mat_matrix *operands[] = {swapped ? r.b : r.a, swapped ? r.a : second, bias ? bias : &none, r.c};
     bool updates = routine->beta != 0 || p->one_triangle || works_in_place(p) || p->batch > 1;
     if (works_in_place(p)) call_copy(c, AT(p->c), &p->b);
     call_submit(c, &(task){TASK_ROUTINE, c->name, operands, 3, 1, .updates = updates, .routine = routine});
 }
 
 static bool result_is_apart(const product *p) {
-    mat_matrix out = batch_span(&p->c, p->c_step, p->batch);
-    return !matrices_overlap(&out, AT(batch_span(&p->a, p->a_step, p->batch))) &&
-           (works_in_place(p) || !matrices_overlap(&out, AT(batch_span(&p->b, p->b_step, p->batch))));
+    reach r;
+    find_reach(&r, p);
+    return !matrices_overlap(r.c, r.a) && (works_in_place(p) || !matrices_overlap(r.c, r.b));
 }
 
 /* Submits the product if it needs no help, and says whether it did. */
@@ -61,7 +75,8 @@ static bool try_directly(call *c, const product *p) {
     if (p->c.dtype != dtype && p->c.dtype != dtype_computed(dtype)) return false;
     if (p->kind == MAT_ROUTINE_GEMM && p->one_triangle) return false;
     if (!product_is_direct(p) || !result_is_apart(p)) return false;
-    mat_routine routine = product_routine(c, p);
+    mat_routine routine;
+    product_routine(&routine, c, p);
     if (dtype_is_half(dtype) && !routine_is_native(c->device, &routine)) return false;
     product_submit(c, p, &routine, NULL);
     return true;

@@ -26,8 +26,8 @@ bool product_is_direct(const product *p);
 /* Whether the routine computes the transposed product, in which a gemm's operands change places. */
 bool product_swaps(const product *p);
 
-/* The routine for a direct product. */
-mat_routine product_routine(const call *c, const product *p);
+/* Sets every field of the routine for a direct product. */
+void product_routine(mat_routine *out, const call *c, const product *p);
 
 /* Submits that routine. `bias` is NULL unless it has an epilogue. */
 void product_submit(call *c, const product *p, const mat_routine *routine, const mat_matrix *bias);

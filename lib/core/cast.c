@@ -17,10 +17,21 @@ typedef union {
     f64 f64;
 } element;
 
+/* Each size is a constant to `memmove`, which is then one move and no call. */
+static void move_element(void *to, const void *from, mat_dtype dtype) {
+    switch (dtype_size(dtype)) {
+    case 1: memmove(to, from, 1); break;
+    case 2: memmove(to, from, 2); break;
+    case 4: memmove(to, from, 4); break;
+    case 8: memmove(to, from, 8); break;
+    default: break;
+    }
+}
+
 /* An element as the widest type of its kind: f64, i64, or else u64. */
 static element widen(const void *from, mat_dtype dtype) {
     element x = {.u64 = 0};
-    memcpy(&x, from, (size_t)dtype_size(dtype));
+    move_element(&x, from, dtype);
     switch (dtype) {
     case MAT_BOOL: return (element){.u64 = x.b8 != 0};
     case MAT_I8: return (element){.i64 = x.i8};
@@ -61,11 +72,11 @@ static element narrow(element x, dtype_kind kind, mat_dtype dtype) {
 
 void element_cast(void *to, mat_dtype to_type, const void *from, mat_dtype from_type) {
     if (to_type == from_type) {
-        memmove(to, from, (size_t)dtype_size(to_type));
+        move_element(to, from, to_type);
         return;
     }
     element cast = narrow(widen(from, from_type), dtypes[from_type].kind, to_type);
-    memcpy(to, &cast, (size_t)dtype_size(to_type));
+    move_element(to, &cast, to_type);
 }
 
 INLINE void copy_strided(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
