@@ -279,6 +279,13 @@ def test_large_products(device, rng):
         assert_equal(got, (a @ b).astype(dtype), (dtype, m, n, k, layout))
 
 
+def test_an_infinity_spoils_only_its_row_and_column(device):
+    for m, n, k in SIZES[:4]:
+        a, b = np.ones((m, k), F32), np.ones((k, n), F32)
+        a[-1, -1], b[0, 0] = np.inf, np.nan
+        assert_equal(upload(a, device) @ upload(b, device), (a[:, :, None] * b).sum(1), (m, n, k))
+
+
 def test_f32_products_are_true_f32(device):
     """TF32 would round these to 1."""
     x = np.full((256, 256), 1 + 2.0**-20, F32)

@@ -162,7 +162,7 @@ def test_past_a_limit_is_a_clear_refusal(limit):
 
 def test_up_to_each_limit_works(device):
     x = upload(np.ones((3, 70), F32), device)
-    for limit in some(device, LIMITS, 4, 6):
+    for limit in some(device, LIMITS, 4):
         text, most, _, value = LIMITS[limit]
         result = mat.fn(text(most))(*[x] * (most if limit == "parameters" else 1))
         assert ((result[-1] if limit == "results" else result).numpy() == value).all(), limit

@@ -175,3 +175,10 @@ def test_linear_into_its_own_operands(device, rng):
     (matrix, x), (weights, w) = (draw(rng, (20, 20), F32, device, low=-1, high=1) for _ in range(2))
     mat.linear(matrix, weights, matrix[3], activation="relu", out=matrix)
     assert_close(matrix, np.maximum(x @ w + x[3], 0), F32, 8, 20)
+
+
+def test_nan_passes_through_linear(device):
+    x, weights, bias = np.ones((64, 32), F32), np.ones((32, 48), F32), np.ones((1, 48), F32)
+    x[5, 7] = bias[0, 3] = np.nan
+    got = mat.linear(*(upload(a, device) for a in (x, weights, bias)), "relu")
+    assert_equal(got, np.maximum(x @ weights + bias, 0))
