@@ -68,7 +68,12 @@ static uint32_t alignment_of(const mat_operand *x, int64_t leading, int64_t step
 /* 0 if cuBLASLt has none that computes the same. Its GELU does not: it approximates tanh, and gives NaN for -inf. */
 static uint32_t epilogue_of(const mat_routine *r) {
     if (!r->has_bias) return CUBLASLT_EPILOGUE_DEFAULT;
-    if (alignment_of(&r->bias, 0, 0) < 16) return 0;
+    uint32_t alignments = alignment_of(&r->bias, 0, 0);
+    /* For halves that the tensor cores cannot take whole, it adds the bias in a second pass, to a rounded product. */
+    if (type_is_half(r->a.dtype))
+        alignments |=
+            alignment_of(&r->a, r->lda, r->k) | alignment_of(&r->b, r->ldb, r->n) | alignment_of(&r->c, r->ldc, r->m);
+    if (alignments % 16) return 0;
     switch (r->activation) {
     case MAT_ACTIVATION_NONE: return CUBLASLT_EPILOGUE_BIAS;
     case MAT_ACTIVATION_RELU: return CUBLASLT_EPILOGUE_RELU_BIAS;

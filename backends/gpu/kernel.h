@@ -18,7 +18,7 @@ typedef enum {
 
 /* Everything about a launch that its source depends on. The kernel files explain the names. */
 typedef struct {
-    uint16_t threads, group, tile_bytes;
+    uint16_t threads, group, tile_bytes, fixed_rows, fixed_cols;
     uint8_t skeleton, v, u, stage_v, stage_u, tiles;
     bool wide, wraps, stage_wraps, resident;
     uint8_t access[MOST_OPERANDS];

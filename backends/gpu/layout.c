@@ -159,6 +159,10 @@ static int64_t lay_out_tiled(const request *r) {
     int64_t spare = 4, column = g->tile_rows * size + (l->v > 1 && g->tile_rows >= WARP ? larger(spare, size) : 0) +
                                 divide_up(larger(spare, size), l->v);
     g->tile_cols = narrow ? r->cols : round_side(smaller(capacity / g->tile_rows, l->tile_bytes / column));
+    if (!low && !narrow) {
+        l->fixed_rows = (uint16_t)g->tile_rows;
+        l->fixed_cols = (uint16_t)g->tile_cols;
+    }
     g->by_tile_rows = divisor_of(g->tile_rows);
     g->tiles_across = divide_up(r->cols, g->tile_cols);
     return g->tiles_across * divide_up(r->rows, g->tile_rows);
@@ -192,8 +196,8 @@ static int64_t lay_out_rows(const request *r) {
     int64_t usual = smaller(larger(T("T_SHARE", 16) / l->v, 1), most),
             threads = smaller(T("T_THREADS", THREADS / 2), r->limits->most_threads);
     int64_t group = power_of_two_above(divide_up(packs, usual));
-    /* Threads that are a whole row apart share no sector, so even a short row gets enough for a full pack or two. */
-    int64_t least_bytes = power_of_two_above(packs) == packs ? SECTOR_BYTES : T("T_SECTOR", PACK_BYTES);
+    /* Threads that are a whole row apart share no sector, so a short row gets several if that leaves none idle. */
+    int64_t least_bytes = power_of_two_above(packs) == packs ? SECTOR_BYTES : T("T_SECTOR", PACK_BYTES / 2);
     group =
         larger(group, smaller(least_bytes / (l->v * k->widest), (int64_t)1 << (63 - __builtin_clzll((uint64_t)packs))));
     group = smaller(group, k->multipass ? r->limits->most_threads : threads);

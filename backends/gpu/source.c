@@ -320,6 +320,8 @@ void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t pointer
         {"RESIDENT", l->resident},
         {"TILES", l->tiles},
         {"TILE_BYTES", l->tile_bytes},
+        {"FIXED_ROWS", l->fixed_rows},
+        {"FIXED_COLS", l->fixed_cols},
         {"STAGE_V", l->stage_v},
         {"STAGE_U", l->stage_u},
         {"STAGE_WRAPS", l->stage_wraps},

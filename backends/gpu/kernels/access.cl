@@ -21,12 +21,13 @@ typedef struct {
 #define BASE(T, pointer, k) ((GLOBAL T *)(pointer + a.words[k]))
 #define ROWS ((idx)a.g.rows)
 #define COLS ((idx)a.g.cols)
-#define TILE_ROWS ((idx)a.g.tile_rows)
-#define TILE_COLS ((idx)a.g.tile_cols)
+#define TILE_ROWS (FIXED_ROWS ? FIXED_ROWS : (idx)a.g.tile_rows)
+#define TILE_COLS (FIXED_COLS ? FIXED_COLS : (idx)a.g.tile_cols)
 
 INLINE idx least(idx x, idx y) { return x < y ? x : y; }
 
 INLINE idx quotient(idx n, idx d, divisor by) {
+    if (FIXED_ROWS) return (idx)((u32)n / (u32)d);
     return sizeof(idx) == 4 ? (idx)((MULTIPLY_HIGH32((u32)n, by.multiplier) + (u32)n) >> by.shift) : n / d;
 }
 

@@ -13,7 +13,12 @@ typedef u8 b8;
 typedef u16 f16;
 typedef u16 bf16;
 
+/* Left alone, the assembler gives a tile's threads so few registers that their loads go one by one. */
+#if TILES && STAGE_U
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, 1024 / THREADS)
+#else
 #define KERNEL extern "C" __global__ __launch_bounds__(THREADS)
+#endif
 #define INLINE static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
