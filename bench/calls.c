@@ -17,7 +17,8 @@ typedef struct {
     int side;
     float *values, *expected;
     float (*function)(float);
-    int (*launch)(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **);
+    int (*launch)(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **,
+                  void **);
     void *kernel, *stream;
 } bench;
 
@@ -40,7 +41,9 @@ static double batch(bench *b, void (*work)(bench *), long count) {
     return (seconds() - start) / (double)count;
 }
 
-static int ascending(const void *a, const void *b) { return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b); }
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
 
 /* The median of nine batches of some 20 ms. */
 static double nanoseconds(bench *b, void (*work)(bench *)) {
@@ -65,7 +68,8 @@ static void add_plainly(bench *b) {
 
 static void multiply_plainly(bench *b) {
     int n = b->side;
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, b->values, n, b->values + 16, n, 0, b->expected, n);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, b->values, n, b->values + 16, n, 0, b->expected,
+                n);
 }
 
 static void map_plainly(bench *b) {
@@ -77,7 +81,8 @@ static void map_plainly(bench *b) {
 static float halve(float x) { return 0.5F * x; }
 
 /* Times `ours`, which must agree with `plain`, beside `rival`. */
-static void compare(bench *b, const char *name, int side, void (*ours)(bench *), void (*plain)(bench *), void (*rival)(bench *)) {
+static void compare(bench *b, const char *name, int side, void (*ours)(bench *), void (*plain)(bench *),
+                    void (*rival)(bench *)) {
     size_t count = (size_t)side * (size_t)side;
     b->side = side;
     b->values = aligned_alloc(64, (3 * count + 16) * sizeof(float));
@@ -102,7 +107,8 @@ static void compare(bench *b, const char *name, int side, void (*ours)(bench *),
 
 static void load_empty_kernel(bench *b) {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY), *context, *module;
-    int (*retain)(void **, int) = dlsym(driver, "cuDevicePrimaryCtxRetain"), (*enter)(void *) = dlsym(driver, "cuCtxSetCurrent");
+    int (*retain)(void **, int) = dlsym(driver, "cuDevicePrimaryCtxRetain"),
+                           (*enter)(void *) = dlsym(driver, "cuCtxSetCurrent");
     int (*load)(void **, const void *) = dlsym(driver, "cuModuleLoadData");
     int (*find)(void **, void *, const char *) = dlsym(driver, "cuModuleGetFunction");
     b->launch = dlsym(driver, "cuLaunchKernel");

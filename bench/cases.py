@@ -93,4 +93,9 @@ def awkward_shapes(dtype: str, size: int = 256 << 20) -> list[tuple[int, int]]:
     """A square, odd sides, and 3 or 100 columns or rows, each of about `size` bytes."""
     count = size // np.dtype(dtype).itemsize
     side = round(count**0.5 / 64) * 64
-    return [(side, side), (side - 1, side + 1), *((count // n, n) for n in (3, 100)), *((n, count // n) for n in (3, 100))]
+    return [
+        (side, side),
+        (side - 1, side + 1),
+        *((count // n, n) for n in (3, 100)),
+        *((n, count // n) for n in (3, 100)),
+    ]

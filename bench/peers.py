@@ -149,7 +149,9 @@ class Jax(Peer):
 
     def prepare(self, operation: Operation, operands: list[Array], out: Array) -> Callable[[], Array]:
         """JAX's way to reuse an output is to donate it."""
-        run = self.jax.jit(lambda _, *arrays: operation.body(self.xp, None, *arrays), donate_argnums=0, keep_unused=True)
+        run = self.jax.jit(
+            lambda _, *arrays: operation.body(self.xp, None, *arrays), donate_argnums=0, keep_unused=True
+        )
         if out is None:
             return lambda: run(None, *operands)
 

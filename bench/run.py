@@ -19,7 +19,10 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def row(label: object, *cells: object) -> None:
-    print(f"{label!s:30}" + "".join(f"{cell:14.1f}" if isinstance(cell, float) else f"{cell!s:>14}" for cell in cells), flush=True)
+    print(
+        f"{label!s:30}" + "".join(f"{cell:14.1f}" if isinstance(cell, float) else f"{cell!s:>14}" for cell in cells),
+        flush=True,
+    )
 
 
 class Session:
@@ -58,10 +61,15 @@ class Session:
         if self.record:
             self.record.write_text(json.dumps({"peers": [peer.name for peer in self.peers], "times": results}))
         for i, peer in enumerate(self.peers[1:], 1):
-            row(f"geometric mean over {peer.name}", f"{statistics.geometric_mean(t[i] / t[0] for t in results.values()):.2f}")
+            row(
+                f"geometric mean over {peer.name}",
+                f"{statistics.geometric_mean(t[i] / t[0] for t in results.values()):.2f}",
+            )
         if len(self.peers) > 1:
             ratios = [min(times[1:]) / times[0] for times in results.values()]
-            print(f"over the fastest peer of each: geometric mean {statistics.geometric_mean(ratios):.2f}, worst {min(ratios):.2f}")
+            print(
+                f"over the fastest peer of each: geometric mean {statistics.geometric_mean(ratios):.2f}, worst {min(ratios):.2f}"
+            )
 
     def shapes(self) -> None:
         """Other shapes and types, 256 MiB a matrix, as shares of the copy rate"""
@@ -77,7 +85,10 @@ class Session:
     def small(self) -> None:
         """Small matrices, from Python"""
         if not self.gpu:
-            self._compare([Case(name, 256, 256) for name in ("add", "exp", "transpose", "sum axis0", "softmax", "bias+gelu")], None)
+            self._compare(
+                [Case(name, 256, 256) for name in ("add", "exp", "transpose", "sum axis0", "softmax", "bias+gelu")],
+                None,
+            )
         for peer in self.peers:
             x, y = (peer.place(np.ones((16, 16), np.float32)) for _ in range(2))
             row(f"x + y 16x16, {peer.name}", f"{microseconds(lambda x=x, y=y: x + y, peer.wait):.2f}")  # type: ignore[misc]
@@ -89,7 +100,12 @@ class Session:
         elif self.torch:
             torch = self.torch.torch
             row("microseconds, 8192x8192", "libmat", "torch", "torch / us")
-            for label, dtype in [("f32", torch.float32), ("TF32", torch.float32), ("f64", torch.float64), ("bf16", torch.bfloat16)]:
+            for label, dtype in [
+                ("f32", torch.float32),
+                ("TF32", torch.float32),
+                ("f64", torch.float64),
+                ("bf16", torch.bfloat16),
+            ]:
                 torch.backends.cuda.matmul.allow_tf32 = self.libmat.device.tf32 = label == "TF32"
                 self._gpu_product(self.torch, label, torch.randn(8192, 8192, dtype=dtype, device="cuda"))
 
@@ -99,7 +115,10 @@ class Session:
         if not mat.norm(mine @ mine - theirs).item() < 1e-2 * mat.norm(theirs).item():
             raise AssertionError(f"the {label} products differ")
         # In turns, because a long product heats the card and lowers its clock.
-        turns = [(microseconds(lambda: mine @ mine, self.libmat.wait), microseconds(lambda: x @ x, peer.wait)) for _ in range(3)]  # type: ignore[operator]
+        turns = [
+            (microseconds(lambda: mine @ mine, self.libmat.wait), microseconds(lambda: x @ x, peer.wait))
+            for _ in range(3)
+        ]  # type: ignore[operator]
         ours, cublas = map(statistics.median, zip(*turns, strict=True))
         row(label, ours, cublas, f"{cublas / ours:.2f}")
 
@@ -121,9 +140,13 @@ class Session:
         """First results, in milliseconds"""
         row("new fused function, again", *(f"{time:.2f}" for time in startup.first_call_milliseconds(self.name)))
         row("C process", startup.process_milliseconds(str(self.programs / "start"), self.name))
-        imports = {"libmat": f", device='{self.name}'"} | ({"numpy": ""} if not self.gpu else {"cupy": ""} if installed("cupy") else {})
+        imports = {"libmat": f", device='{self.name}'"} | (
+            {"numpy": ""} if not self.gpu else {"cupy": ""} if installed("cupy") else {}
+        )
         for module, options in imports.items():
-            code = f"import {module} as xp; x = xp.ones((16, 16), dtype='float32'{options}); print((x + x).sum().item())"
+            code = (
+                f"import {module} as xp; x = xp.ones((16, 16), dtype='float32'{options}); print((x + x).sum().item())"
+            )
             row(f"Python process, {module}", startup.python_milliseconds(code))
 
     def threads(self) -> None:

@@ -72,7 +72,7 @@ static uint32_t epilogue_of(const mat_routine *r) {
     /* For halves that the tensor cores cannot take whole, it adds the bias in a second pass, to a rounded product. */
     if (type_is_half(r->a.dtype))
         alignments |=
-            alignment_of(&r->a, r->lda, r->k) | alignment_of(&r->b, r->ldb, r->n) | alignment_of(&r->c, r->ldc, r->m);
+            alignment_of(&r->a, r->lda, r->k) | alignment_of(&r->b, r->ldb, r->k) | alignment_of(&r->c, r->ldc, r->m);
     if (alignments % 16) return 0;
     switch (r->activation) {
     case MAT_ACTIVATION_NONE: return CUBLASLT_EPILOGUE_BIAS;
