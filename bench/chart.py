@@ -13,10 +13,10 @@ def panel(title: str, times: dict[str, list[float]]) -> list[str]:
     shapes = [f'<text x="{ORIGIN}" y="20" text-anchor="middle" font-weight="bold">{title}</text>']
     for i, (case, (ours, *theirs)) in enumerate(times.items()):
         ratio, y = min(theirs) / ours, 36 + i * LINE
-        length = PER_DOUBLING * math.log2(ratio)
+        length, colour = PER_DOUBLING * math.log2(ratio), "#2b6cb0" if ratio >= 1 else "#c05621"
         shapes += [
             f'<text x="{LABELS}" y="{y + 12}" text-anchor="end">{case}</text>',
-            f'<rect x="{ORIGIN + min(length, 0):.1f}" y="{y}" width="{abs(length):.1f}" height="15" fill="{"#2b6cb0" if ratio >= 1 else "#c05621"}"/>',
+            f'<rect x="{ORIGIN + min(length, 0):.1f}" y="{y}" width="{abs(length):.1f}" height="15" fill="{colour}"/>',
             f'<text x="{ORIGIN + max(length, 0) + 5:.1f}" y="{y + 12}">{ratio:.2f}x</text>',
         ]
     return [*shapes, f'<path d="M{ORIGIN} 30v{len(times) * LINE + 8}" stroke="#444"/>']
@@ -28,9 +28,7 @@ def main() -> None:
         for title, _, file in (a.rpartition("=") for a in sys.argv[1:])
     }
     width, height = PANEL * len(runs), 48 + LINE * max(map(len, runs.values()))
-    print(
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12">'
-    )
+    print(f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" style="font: 12px sans-serif">')
     print(f'<rect width="{width}" height="{height}" fill="white"/>')
     for i, (title, times) in enumerate(runs.items()):
         print(f'<g transform="translate({i * PANEL})">', *panel(title, times), "</g>", sep="\n")

@@ -68,7 +68,7 @@ class Session:
         if len(self.peers) > 1:
             ratios = [min(times[1:]) / times[0] for times in results.values()]
             print(
-                f"over the fastest peer of each: geometric mean {statistics.geometric_mean(ratios):.2f}, worst {min(ratios):.2f}"
+                f"over each one's fastest peer: mean {statistics.geometric_mean(ratios):.2f}, worst {min(ratios):.2f}"
             )
 
     def shapes(self) -> None:
@@ -158,7 +158,7 @@ class Session:
         row("", *counts)
         for name in ("add", "transpose", "sum", "softmax", "bias+gelu", "matmul"):
             side, times = 2048 if name == "matmul" else self.side, []
-            for self.libmat.device.threads in counts:  # noqa: B020
+            for self.libmat.device.threads in counts:
                 times += time_case(Case(name, side, side), [self.libmat])[0]
             row(Case(name, side, side), *times)
 
