@@ -25,12 +25,16 @@ def quiet_references():
         yield
 
 
-@pytest.fixture
-def device(device, request):
-    """The suite's device, which must do all the work itself."""
+@pytest.fixture(autouse=True)
+def native_work(request):
+    """A test's device must do all the work itself, and be left with no error to report."""
+    if "device" not in request.fixturenames:
+        yield
+        return
+    device = request.getfixturevalue("device")
     if request.node.get_closest_marker("costly") and not (THOROUGH or is_cpu(device)):
         pytest.skip("its kernels are compiled only with MAT_TEST_THOROUGH=1")
     fallbacks = device.stats().host_fallbacks
-    yield device
+    yield
     device.synchronize()
     assert device.stats().host_fallbacks == fallbacks
