@@ -15,7 +15,10 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
     return remove(path);
 }
 
-void leave_scratch(void) { nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
+void leave_scratch(void) {
+    CHECK(!chdir(".."));
+    nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
 
 void put_bytes(const char *path, const void *bytes, size_t size) {
     FILE *file = fopen(path, "wb");

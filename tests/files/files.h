@@ -1,4 +1,4 @@
-/* What the tests of files share. Each runs in an empty folder of its own. */
+/* What the tests of files share. Each runs in an empty folder of its own, which a failure leaves. */
 #ifndef MAT_TESTS_FILES_H
 #define MAT_TESTS_FILES_H
 
@@ -6,7 +6,19 @@
 
 void enter_scratch(void);
 void leave_scratch(void);
-#define SUITE(name) TestSuite(name, .init = enter_scratch, .fini = leave_scratch)
+
+#define FILE_TEST(suite, name) \
+    static void name(void);    \
+    TEST(suite, name) {        \
+        enter_scratch();       \
+        name();                \
+        leave_scratch();       \
+    }                          \
+    static void name(void)
+
+/* CHECK, with a format that says which case it is. */
+#define CHECK_CASE(condition, ...) (trace(__VA_ARGS__), CHECK(condition))
+#define CHECK_TEXT(text, wanted) CHECK_CASE(!strcmp(text, wanted), "%s", text)
 
 #define OPTIONS(...) (&(mat_file_options){.size = sizeof(mat_file_options), __VA_ARGS__})
 

@@ -7,13 +7,13 @@ file_tests = executable(
 test('files', file_tests, depends: plugins, suite: 'files', timeout: 300)
 
 # Parsing is the same everywhere, so other devices only take and give the elements.
-foreach name : ['arena', 'opencl', 'cuda']
+foreach name : ['arena', 'lagging', 'opencl', 'cuda']
   test(
     'files-' + name,
     file_tests,
     args: '--filter=npy/files_reach*',
-    env: {'MAT_TEST_TARGET': name},
-    depends: plugins,
+    env: test_targets[name],
+    depends: test_plugins,
     suite: 'files',
     timeout: 300,
   )

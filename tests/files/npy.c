@@ -1,8 +1,6 @@
 /* .npy files written by hand. The Python tests exchange files with NumPy itself. */
 #include "files.h"
 
-SUITE(npy);
-
 static void put_npy(int version, const char *header, const void *data, size_t size) {
     FILE *file = fopen("t.npy", "wb");
     fprintf(file, "\x93NUMPY%c%c", version, 0);
@@ -13,7 +11,7 @@ static void put_npy(int version, const char *header, const void *data, size_t si
 
 #define HEADER(type, order, shape) "{'descr': '" type "', 'fortran_order': " order ", 'shape': " shape ", }  \n"
 
-TEST(npy, versions_orders_and_dimensions) {
+FILE_TEST(npy, versions_orders_and_dimensions) {
     static const char little[] = "\1\0\2\0\3\0\4\0\5\0\6\1", big_by_columns[] = "\0\1\0\4\0\2\0\5\0\3\1\6";
     const struct {
         const char *header, *data;
@@ -30,18 +28,17 @@ TEST(npy, versions_orders_and_dimensions) {
     for (int i = 0; i < COUNT_OF(cases); i++) {
         int rows = cases[i].rows, cols = cases[i].cols;
         put_npy(cases[i].version, cases[i].header, cases[i].data, sizeof(int16_t) * rows * cols);
-        cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL),
-                            matrix(MAT_I16, rows, cols, (int16_t[]){1, 2, 3, 4, 5, 262})),
-                  "%s", cases[i].header);
+        CHECK_CASE(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL),
+                             matrix(MAT_I16, rows, cols, (int16_t[]){1, 2, 3, 4, 5, 262})),
+                   "%s", cases[i].header);
         CHECK(!rename("t.npy", "unnamed"));
-        cr_expect(
-            identical(loaded("unnamed", MAT_F32, NULL), matrix(MAT_F32, rows, cols, (float[]){1, 2, 3, 4, 5, 262})));
+        CHECK(identical(loaded("unnamed", MAT_F32, NULL), matrix(MAT_F32, rows, cols, (float[]){1, 2, 3, 4, 5, 262})));
     }
     put_npy(1, HEADER("|b1", "False", "(3,)"), "\0\1\377", 3);
-    cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), matrix(MAT_BOOL, 1, 3, "\0\1\1")));
+    CHECK(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), matrix(MAT_BOOL, 1, 3, "\0\1\1")));
 }
 
-TEST(npy, another_type_may_only_round_floats) {
+FILE_TEST(npy, another_type_may_only_round_floats) {
     const struct {
         mat_dtype from, to;
         const void *elements; /* The first fits, and the second does not. */
@@ -55,16 +52,16 @@ TEST(npy, another_type_may_only_round_floats) {
         mat_matrix *x = NULL;
         OK(mat_save("t.npy", matrix(cases[i].from, 2, 1, cases[i].elements)));
         REFUSED(MAT_ERR_FORMAT, "element (1, 0)", mat_load(&x, device, cases[i].to, "t.npy"));
-        cr_expect(!x);
+        CHECK(!x);
     }
     static double wide[10000];
     static float narrow[COUNT_OF(wide)];
     for (int i = 0; i < COUNT_OF(wide); i++) narrow[i] = (float)(wide[i] = (double)i / 3);
     OK(mat_save("t.npy", matrix(MAT_F64, 100, 100, wide)));
-    cr_expect(identical(loaded("t.npy", MAT_F32, NULL), matrix(MAT_F32, 100, 100, narrow)));
+    CHECK(identical(loaded("t.npy", MAT_F32, NULL), matrix(MAT_F32, 100, 100, narrow)));
 }
 
-TEST(npy, a_broken_file_allocates_no_matrix) {
+FILE_TEST(npy, a_broken_file_allocates_no_matrix) {
     static const char *const cases[][2] = {
         {HEADER("<f8", "False", "(1000000, 1000000)"), "8000000000000 bytes, but the file holds 8; it was cut short"},
         {HEADER("<f4", "False", "(1,)"), "has 4 bytes, but the file holds 8"},
@@ -99,25 +96,25 @@ TEST(npy, a_broken_file_allocates_no_matrix) {
     static const char whole[] = "\x93NUMPY\1\0\x3c\0" HEADER("<u2", "False", "(1,)") "ab";
     for (size_t size = 0; size < sizeof whole - 1; size++) {
         put_bytes("t.npy", whole, size);
-        cr_expect(mat_load(&x, device, MAT_DTYPE_AUTO, "t.npy") == MAT_ERR_FORMAT, "%zu bytes", size);
+        CHECK_CASE(mat_load(&x, device, MAT_DTYPE_AUTO, "t.npy") == MAT_ERR_FORMAT, "%zu bytes", size);
     }
     CHECK(!x && !stats_of(device).allocations);
     put_bytes("t.npy", whole, sizeof whole - 1);
-    cr_expect(loaded("t.npy", MAT_DTYPE_AUTO, NULL));
+    CHECK(loaded("t.npy", MAT_DTYPE_AUTO, NULL));
 }
 
-TEST(npy, the_header_limit_is_as_stated) {
+FILE_TEST(npy, the_header_limit_is_as_stated) {
     static char header[MAT_MAX_NPY_HEADER_LENGTH + 2];
     mat_matrix *x;
     snprintf(header, sizeof header, "%-*s", MAT_MAX_NPY_HEADER_LENGTH, HEADER("|u1", "False", "()"));
     put_npy(2, header, "a", 1);
-    cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), matrix(MAT_U8, 1, 1, "a")));
+    CHECK(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), matrix(MAT_U8, 1, 1, "a")));
     header[MAT_MAX_NPY_HEADER_LENGTH] = ' ';
     put_npy(2, header, "a", 1);
     REFUSED(MAT_ERR_FORMAT, "past the limit of 65536", mat_load(&x, device, MAT_DTYPE_AUTO, "t.npy"));
 }
 
-TEST(npy, files_reach_any_device_even_while_it_records) {
+FILE_TEST(npy, files_reach_any_device_even_while_it_records) {
     mat_matrix *wanted = matrix(MAT_U8, 2, 3, "abcdef"), *x, *turned;
     put_npy(1, HEADER("|u1", "True", "(2, 3)"), "adbecf", 6);
     OK(mat_save("rows.npy", wanted));
@@ -128,9 +125,9 @@ TEST(npy, files_reach_any_device_even_while_it_records) {
         OK(mat_load(&x, device, MAT_U8, paths[i]));
         REFUSED(MAT_ERR_STATE, "recording", mat_save("early.npy", x));
         OK(mat_graph_abandon(device));
-        cr_expect(mat_device_of(keep(x)) == device && mat_col_stride(x) == 1 && identical(x, wanted), "%s", paths[i]);
+        CHECK_CASE(mat_device_of(keep(x)) == device && mat_col_stride(x) == 1 && identical(x, wanted), "%s", paths[i]);
     }
     OK(mat_view_transpose(&turned, x));
     OK(mat_save("t.csv", keep(turned)));
-    cr_expect_str_eq(text_in("t.csv"), "97,100\n98,101\n99,102\n");
+    CHECK_TEXT(text_in("t.csv"), "97,100\n98,101\n99,102\n");
 }

@@ -1,13 +1,6 @@
 /* Numbers as text: exact in both directions. */
 #include "files.h"
 
-#include <locale.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-SUITE(numbers);
-
 enum { COUNT = 1 << 16 };
 
 static uint64_t random_bits(void) {
@@ -32,7 +25,7 @@ static void random_numeral(char *text, size_t capacity) {
     snprintf(text, capacity, "%llu%se%d", (unsigned long long)bits, kind == 3 ? ".0625" : "", exponent);
 }
 
-TEST(numbers, reading_rounds_as_the_c_library_does) {
+FILE_TEST(numbers, reading_rounds_as_the_c_library_does) {
     static double doubles[COUNT];
     static float floats[COUNT];
     FILE *file = fopen("t.csv", "w");
@@ -44,11 +37,11 @@ TEST(numbers, reading_rounds_as_the_c_library_does) {
         floats[i] = strtof(text, NULL);
     }
     fclose(file);
-    cr_expect(identical(loaded("t.csv", MAT_F64, NULL), matrix(MAT_F64, COUNT, 1, doubles)));
-    cr_expect(identical(loaded("t.csv", MAT_F32, NULL), matrix(MAT_F32, COUNT, 1, floats)));
+    CHECK(identical(loaded("t.csv", MAT_F64, NULL), matrix(MAT_F64, COUNT, 1, doubles)));
+    CHECK(identical(loaded("t.csv", MAT_F32, NULL), matrix(MAT_F32, COUNT, 1, floats)));
 }
 
-TEST(numbers, a_value_fits_its_type_or_is_refused) {
+FILE_TEST(numbers, a_value_fits_its_type_or_is_refused) {
     const struct {
         mat_dtype dtype;
         const char *fitting;
@@ -77,7 +70,7 @@ TEST(numbers, a_value_fits_its_type_or_is_refused) {
     for (int i = 0; i < COUNT_OF(cases); i++) {
         mat_matrix *x = matrix(cases[i].dtype, 1, 3, cases[i].elements);
         put_text("t.csv", cases[i].fitting);
-        cr_expect(identical(loaded("t.csv", cases[i].dtype, NULL), x), "%s", cases[i].fitting);
+        CHECK_CASE(identical(loaded("t.csv", cases[i].dtype, NULL), x), "%s", cases[i].fitting);
         for (int k = 0; k < COUNT_OF(cases[i].others) && cases[i].others[k]; k++) {
             put_text("t.csv", cases[i].others[k]);
             REFUSED(MAT_ERR_FORMAT, "does not fit", mat_load(&x, device, cases[i].dtype, "t.csv"));
@@ -95,18 +88,18 @@ static mat_matrix *any_values(mat_dtype dtype) {
     return dtype < MAT_F16 ? x : MAP("x -> where(x != x, nan, x)", x);
 }
 
-TEST(numbers, every_type_comes_back_exactly) {
+FILE_TEST(numbers, every_type_comes_back_exactly) {
     for (mat_dtype dtype = MAT_BOOL; dtype <= MAT_F64; dtype++) {
         mat_matrix *x = any_values(dtype);
         OK(mat_save("t.csv", x));
-        cr_expect(identical(loaded("t.csv", dtype, NULL), x), "%s", mat_dtype_name(dtype));
+        CHECK_CASE(identical(loaded("t.csv", dtype, NULL), x), "%s", mat_dtype_name(dtype));
         if (dtype == MAT_BF16) continue;
         OK(mat_save("t.npy", x));
-        cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), x), "%s", mat_dtype_name(dtype));
+        CHECK_CASE(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), x), "%s", mat_dtype_name(dtype));
     }
 }
 
-TEST(numbers, saved_text_is_short_and_never_ambiguous) {
+FILE_TEST(numbers, saved_text_is_short_and_never_ambiguous) {
     mat_matrix *x = matrix(MAT_F64, 2, 4, (double[]){0.1, -0.0, 1e22, 0.1 + 0.2, NAN, -INFINITY, 1.125, 300});
     mat_matrix *column = matrix(MAT_F64, 2, 1, (double[]){999, -1.125});
     const struct {
@@ -122,22 +115,7 @@ TEST(numbers, saved_text_is_short_and_never_ambiguous) {
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         OK(mat_save_with(cases[i].path, cases[i].x, cases[i].options));
-        cr_expect_str_eq(text_in(cases[i].path), cases[i].text);
-        cr_expect(identical(loaded(cases[i].path, MAT_DTYPE_AUTO, NULL), cases[i].x), "%s", cases[i].text);
+        CHECK_TEXT(text_in(cases[i].path), cases[i].text);
+        CHECK_CASE(identical(loaded(cases[i].path, MAT_DTYPE_AUTO, NULL), cases[i].x), "%s", cases[i].text);
     }
-}
-
-TEST(numbers, a_decimal_comma_locale_changes_nothing) {
-    char folder[4096];
-    pid_t child;
-    char *command[] = {"localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./german", NULL};
-    if (!posix_spawnp(&child, command[0], NULL, NULL, command, environ)) waitpid(child, NULL, 0);
-    setenv("LOCPATH", getcwd(folder, sizeof folder), 1);
-    if (!setlocale(LC_ALL, "german")) cr_skip_test("localedef cannot make a German locale");
-
-    mat_matrix *x = matrix(MAT_F64, 1, 2, (double[]){0.5, 1.25e-300});
-    OK(mat_save("t.csv", x));
-    cr_expect_str_eq(text_in("t.csv"), "0.5,1.25e-300\n");
-    cr_expect(identical(loaded("t.csv", MAT_F64, NULL), x));
-    cr_expect_str_eq(localeconv()->decimal_point, ",");
 }

@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-SUITE(saving);
-
 static mat_matrix *counting(int64_t rows, int64_t cols) {
     static int32_t elements[1 << 21];
     for (int32_t i = 0; i < rows * cols; i++) elements[i] = i;
@@ -25,7 +23,7 @@ static bool no_draft_is_left(void) {
     return none;
 }
 
-TEST(saving, a_failed_write_keeps_the_old_file) {
+FILE_TEST(saving, a_failed_write_keeps_the_old_file) {
     mat_matrix *x = counting(100, 100);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
@@ -38,11 +36,11 @@ TEST(saving, a_failed_write_keeps_the_old_file) {
         int cause = errno;
         setrlimit(RLIMIT_FSIZE, &usual);
         REFUSED(MAT_ERR_IO, "cannot write it: File too large", status);
-        cr_expect(cause == EFBIG && !strcmp(text_in(paths[i]), "old") && no_draft_is_left());
+        CHECK(cause == EFBIG && !strcmp(text_in(paths[i]), "old") && no_draft_is_left());
     }
 }
 
-TEST(saving, a_refused_call_touches_nothing) {
+FILE_TEST(saving, a_refused_call_touches_nothing) {
     mat_matrix *x = counting(2, 2);
     REFUSED(MAT_ERR_ARGUMENT, "save: path is NULL", mat_save(NULL, x));
     REFUSED(MAT_ERR_ARGUMENT, "x is NULL", mat_save("t.csv", NULL));
@@ -50,10 +48,10 @@ TEST(saving, a_refused_call_touches_nothing) {
     REFUSED(MAT_ERR_SHAPE, "cannot keep the shape 0x3", mat_save("t.csv", counting(0, 3)));
     REFUSED(MAT_ERR_TYPE, "no bf16", mat_save("t.npy", matrix(MAT_BF16, 1, 1, "ab")));
     REFUSED(MAT_ERR_ARGUMENT, "both", mat_save_with("t.csv", x, OPTIONS(.delimiter = ',', .decimal = ',')));
-    cr_expect(access("t.csv", F_OK) && access("t.npy", F_OK) && access("t.npz", F_OK) && no_draft_is_left());
+    CHECK(access("t.csv", F_OK) && access("t.npy", F_OK) && access("t.npz", F_OK) && no_draft_is_left());
 }
 
-TEST(saving, errno_and_the_device_say_why) {
+FILE_TEST(saving, errno_and_the_device_say_why) {
     mat_matrix *x = counting(1, 1);
     CHECK(!mkdir("folder.csv", 0700) && !symlink("loop.csv", "loop.csv"));
     const struct {
@@ -65,43 +63,48 @@ TEST(saving, errno_and_the_device_say_why) {
         bool load_says = mat_load(&x, device, MAT_F64, cases[i].path) == MAT_ERR_IO && errno == cases[i].cause;
         char message[256];
         mat_device_last_error(message, sizeof message, device);
-        cr_expect(save_says && load_says && strstr(message, cases[i].path) && strstr(message, strerror(cases[i].cause)),
-                  "%s", message);
+        CHECK_CASE(save_says && load_says && strstr(message, cases[i].path) &&
+                       strstr(message, strerror(cases[i].cause)),
+                   "%s", message);
     }
 }
 
-TEST(saving, links_and_permissions_stay) {
+FILE_TEST(saving, links_and_permissions_stay) {
     struct stat about;
-    umask(027);
+    mode_t usual = umask(027);
     CHECK(!mkdir("a", 0700) && !symlink("real.csv", "a/link.csv"));
     OK(mat_save("a/link.csv", counting(1, 1)));
-    cr_expect(!stat("a/real.csv", &about) && (about.st_mode & 0777) == 0640);
+    CHECK(!stat("a/real.csv", &about) && (about.st_mode & 0777) == 0640);
     CHECK(!chmod("a/real.csv", 0604));
     OK(mat_save("a/link.csv", counting(1, 2)));
-    cr_expect(!stat("a/real.csv", &about) && (about.st_mode & 0777) == 0604);
-    cr_expect(!lstat("a/link.csv", &about) && S_ISLNK(about.st_mode));
-    cr_expect_str_eq(text_in("a/real.csv"), "0,1\n");
+    CHECK(!stat("a/real.csv", &about) && (about.st_mode & 0777) == 0604);
+    CHECK(!lstat("a/link.csv", &about) && S_ISLNK(about.st_mode));
+    CHECK_TEXT(text_in("a/real.csv"), "0,1\n");
+    umask(usual);
 }
 
-TEST(saving, a_read_only_file_is_not_replaced) {
+FILE_TEST(saving, a_read_only_file_is_not_replaced) {
     put_text("t.csv", "old");
     CHECK(!chmod("t.csv", 0400));
-    if (!access("t.csv", W_OK)) cr_skip_test("this user may write any file");
+    if (!access("t.csv", W_OK)) {
+        leave_scratch();
+        skip_test("this user may write any file");
+    }
     REFUSED(MAT_ERR_IO, "Permission denied", mat_save("t.csv", counting(1, 1)));
-    cr_expect_str_eq(text_in("t.csv"), "old");
+    CHECK_TEXT(text_in("t.csv"), "old");
 }
 
-TEST(saving, views_scalars_and_large_matrices) {
+FILE_TEST(saving, views_scalars_and_large_matrices) {
     mat_matrix *tall = counting(600000, 2);
     const mat_matrix *cases[] = {tall, NEW(mat_view_transpose, tall), real(2.5)};
     static const char *const paths[] = {"t.npy", "t.csv"};
     for (int i = 0; i < COUNT_OF(cases); i++)
         for (int k = 0; k < COUNT_OF(paths); k++) {
             OK(mat_save(paths[k], cases[i]));
-            cr_expect(identical(loaded(paths[k], mat_dtype_of(cases[i]), NULL), cases[i]), "case %d, %s", i, paths[k]);
+            CHECK_CASE(identical(loaded(paths[k], mat_dtype_of(cases[i]), NULL), cases[i]), "case %d, %s", i, paths[k]);
         }
     OK(mat_save("t.npy", counting(3, 0)));
-    cr_expect(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), counting(3, 0)));
+    CHECK(identical(loaded("t.npy", MAT_DTYPE_AUTO, NULL), counting(3, 0)));
 }
 
 static void *save_often(void *x) {
@@ -110,40 +113,40 @@ static void *save_often(void *x) {
     return x;
 }
 
-TEST(saving, a_reader_sees_whole_files_among_writers) {
+FILE_TEST(saving, a_reader_sees_whole_files_among_writers) {
     mat_matrix *choices[] = {counting(200, 300), counting(7, 5)};
     pthread_t writers[2];
     OK(mat_save("t.npy", choices[0]));
     for (int i = 0; i < 2; i++) pthread_create(&writers[i], NULL, save_often, choices[i]);
     for (int i = 0; i < 100; i++) {
         mat_matrix *x = loaded("t.npy", MAT_DTYPE_AUTO, NULL);
-        cr_expect(identical(x, choices[0]) || identical(x, choices[1]));
+        CHECK(identical(x, choices[0]) || identical(x, choices[1]));
     }
     for (int i = 0; i < 2; i++) {
         void *result;
         pthread_join(writers[i], &result);
-        cr_expect(result);
+        CHECK(result);
     }
-    cr_expect(no_draft_is_left());
+    CHECK(no_draft_is_left());
 }
 
 static void *save_to_both(void *x) {
     return mat_save("pipe.npy", x) == MAT_OK && mat_save("pipe.csv", x) == MAT_OK ? x : NULL;
 }
 
-TEST(saving, pipes_and_unnamed_files_are_written_in_place) {
+FILE_TEST(saving, pipes_and_unnamed_files_are_written_in_place) {
     mat_matrix *x = counting(300, 200);
     pthread_t writer;
     CHECK(!mkfifo("pipe.npy", 0600) && !mkfifo("pipe.csv", 0600));
     pthread_create(&writer, NULL, save_to_both, x);
-    cr_expect(identical(loaded("pipe.npy", MAT_I32, NULL), x));
-    cr_expect(identical(loaded("pipe.csv", MAT_I32, NULL), x));
+    CHECK(identical(loaded("pipe.npy", MAT_I32, NULL), x));
+    CHECK(identical(loaded("pipe.csv", MAT_I32, NULL), x));
     pthread_join(writer, NULL);
 
     char path[32];
     int unnamed = memfd_create("matrix", 0);
     snprintf(path, sizeof path, "/proc/self/fd/%d", unnamed);
     OK(mat_save_with(path, x, OPTIONS(.format = MAT_FILE_NPY)));
-    cr_expect(identical(loaded(path, MAT_I32, NULL), x));
+    CHECK(identical(loaded(path, MAT_I32, NULL), x));
     close(unnamed);
 }

@@ -1,9 +1,7 @@
 /* Tables as people save them, and the files that must not be guessed at. */
 #include "files.h"
 
-SUITE(tables);
-
-TEST(tables, every_spelling_gives_the_same_matrix) {
+FILE_TEST(tables, every_spelling_gives_the_same_matrix) {
     static const char *const spellings[] = {
         "1.5,-2,3000\n1234.25,0.5,7\n",
         "1.5,-2,3000\r\n1234.25,0.5,7",
@@ -44,15 +42,15 @@ TEST(tables, every_spelling_gives_the_same_matrix) {
     mat_matrix *wanted = matrix(MAT_F64, 2, 3, (double[]){1.5, -2, 3000, 1234.25, 0.5, 7});
     for (int i = 0; i < COUNT_OF(spellings); i++) {
         put_text("t.csv", spellings[i]);
-        cr_expect(identical(loaded("t.csv", MAT_DTYPE_AUTO, NULL), wanted), "%s", spellings[i]);
+        CHECK_CASE(identical(loaded("t.csv", MAT_DTYPE_AUTO, NULL), wanted), "%s", spellings[i]);
     }
 }
 
-TEST(tables, utf16_in_either_order) {
+FILE_TEST(tables, utf16_in_either_order) {
     uint16_t text[] = u"\ufeffGröße\t丰\U0001f600\r\n1,5\t\u22122\r\n";
     for (int order = 0; order < 2; order++) {
         put_bytes("t.txt", text, sizeof text - sizeof *text);
-        cr_expect(identical(loaded("t.txt", MAT_F64, NULL), matrix(MAT_F64, 1, 2, (double[]){1.5, -2})));
+        CHECK(identical(loaded("t.txt", MAT_F64, NULL), matrix(MAT_F64, 1, 2, (double[]){1.5, -2})));
         for (int i = 0; i < COUNT_OF(text); i++) text[i] = __builtin_bswap16(text[i]);
     }
     mat_matrix *x;
@@ -62,7 +60,7 @@ TEST(tables, utf16_in_either_order) {
     REFUSED(MAT_ERR_FORMAT, "line 1: a NUL character", mat_load(&x, device, MAT_F64, "t.txt"));
 }
 
-TEST(tables, shapes_words_and_options) {
+FILE_TEST(tables, shapes_words_and_options) {
     const mat_file_options *gaps = OPTIONS(.flags = MAT_FILE_EMPTY_AS_NAN);
     const struct {
         const char *text;
@@ -92,11 +90,11 @@ TEST(tables, shapes_words_and_options) {
     for (int i = 0; i < COUNT_OF(cases); i++) {
         put_text("t.csv", cases[i].text);
         mat_matrix *wanted = matrix(MAT_F64, cases[i].rows, cases[i].cols, cases[i].values);
-        cr_expect(identical(loaded("t.csv", MAT_DTYPE_AUTO, cases[i].options), wanted), "%s", cases[i].text);
+        CHECK_CASE(identical(loaded("t.csv", MAT_DTYPE_AUTO, cases[i].options), wanted), "%s", cases[i].text);
     }
 }
 
-TEST(tables, refusals_give_the_place_and_the_cause) {
+FILE_TEST(tables, refusals_give_the_place_and_the_cause) {
     const struct {
         const char *text, *message;
         const mat_file_options *options;
@@ -147,7 +145,7 @@ TEST(tables, refusals_give_the_place_and_the_cause) {
         mat_matrix *x = NULL;
         put_text("t.csv", cases[i].text);
         REFUSED(MAT_ERR_FORMAT, cases[i].message, mat_load_with(&x, device, MAT_DTYPE_AUTO, "t.csv", cases[i].options));
-        cr_expect(!x, "%s", cases[i].text);
+        CHECK_CASE(!x, "%s", cases[i].text);
     }
 }
 
@@ -158,21 +156,21 @@ static void put_repeated(const char *first, const char *piece, size_t count, con
     put_text("t.csv", text);
 }
 
-TEST(tables, limits_are_as_stated) {
+FILE_TEST(tables, limits_are_as_stated) {
     mat_matrix *x, *one = matrix(MAT_F64, 1, 1, (double[]){1});
     put_repeated("", "title\n", MAT_MAX_TITLE_LINES, "1\n");
-    cr_expect(identical(loaded("t.csv", MAT_F64, NULL), one));
+    CHECK(identical(loaded("t.csv", MAT_F64, NULL), one));
     put_repeated("", "title\n", MAT_MAX_TITLE_LINES + 1, "1\n");
     REFUSED(MAT_ERR_FORMAT, "no numbers in the first 100 rows", mat_load(&x, device, MAT_F64, "t.csv"));
-    cr_expect(identical(loaded("t.csv", MAT_F64, OPTIONS(.skip_rows = 1)), one));
+    CHECK(identical(loaded("t.csv", MAT_F64, OPTIONS(.skip_rows = 1)), one));
 
     put_repeated("1.", "0", MAT_MAX_NUMBER_LENGTH - 3, "1");
-    cr_expect(identical(loaded("t.csv", MAT_F64, NULL), one));
+    CHECK(identical(loaded("t.csv", MAT_F64, NULL), one));
     put_repeated("1.", "0", MAT_MAX_NUMBER_LENGTH - 2, "1");
     REFUSED(MAT_ERR_FORMAT, "past the limit", mat_load(&x, device, MAT_F64, "t.csv"));
 }
 
-TEST(tables, bad_arguments_are_refused) {
+FILE_TEST(tables, bad_arguments_are_refused) {
     put_text("t.csv", "1\n");
     mat_matrix *x = NULL;
     REFUSED(MAT_ERR_ARGUMENT, "load: out is NULL", mat_load(NULL, device, MAT_F64, "t.csv"));
@@ -195,7 +193,7 @@ TEST(tables, bad_arguments_are_refused) {
                                      OPTIONS(.reserved = 1),
                                      &newer.known};
     for (int i = 0; i < COUNT_OF(bad); i++)
-        cr_expect(mat_load_with(&x, device, MAT_F64, "t.csv", bad[i]) == MAT_ERR_ARGUMENT && !x, "options %d", i);
+        CHECK_CASE(mat_load_with(&x, device, MAT_F64, "t.csv", bad[i]) == MAT_ERR_ARGUMENT && !x, "options %d", i);
     newer.later = 0;
-    cr_expect(loaded("t.csv", MAT_F64, &newer.known));
+    CHECK(loaded("t.csv", MAT_F64, &newer.known));
 }

@@ -24,6 +24,7 @@ FULL = {"N": [0, 1, 2, 3, 5, 9, 65]}
 BRIEF = {"N": [0, 3, 5], "INCX AND INCY": [-2]}
 BRIEF_ENVIRONMENT = {
     "MAT_NETLIB_COLUMN_MAJOR": "1",
+    "MALLOC_PERTURB_": "0",  # Meson sets it, and it slows the compiler.
     "POCL_WORK_GROUP_SPECIALIZATION": "0",
     "POCL_WORK_GROUP_METHOD": "loops",
     "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable",
