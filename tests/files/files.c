@@ -1,25 +1,5 @@
 #include "files.h"
 
-#include <ftw.h>
-#include <unistd.h>
-
-static char scratch[4096];
-
-void enter_scratch(void) {
-    snprintf(scratch, sizeof scratch, "%s/mat-files-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    CHECK(mkdtemp(scratch) && !chdir(scratch));
-}
-
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk) {
-    (void)about, (void)kind, (void)walk;
-    return remove(path);
-}
-
-void leave_scratch(void) {
-    CHECK(!chdir(".."));
-    nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
 void put_bytes(const char *path, const void *bytes, size_t size) {
     FILE *file = fopen(path, "wb");
     CHECK(file && fwrite(bytes, 1, size, file) == size && !fclose(file));

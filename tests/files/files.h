@@ -1,19 +1,17 @@
-/* What the tests of files share. Each runs in an empty folder of its own, which a failure leaves. */
+/* What the tests of files share. Each runs in an empty folder of its own. */
 #ifndef MAT_TESTS_FILES_H
 #define MAT_TESTS_FILES_H
 
 #include "support/harness.h"
 
-void enter_scratch(void);
-void leave_scratch(void);
+#include <unistd.h>
 
-#define FILE_TEST(suite, name) \
-    static void name(void);    \
-    TEST(suite, name) {        \
-        enter_scratch();       \
-        name();                \
-        leave_scratch();       \
-    }                          \
+#define FILE_TEST(suite, name)        \
+    static void name(void);           \
+    TEST(suite, name) {               \
+        CHECK(!chdir(keep_folder())); \
+        name();                       \
+    }                                 \
     static void name(void)
 
 /* CHECK, with a format that says which case it is. */

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static mat_matrix *counting(int64_t rows, int64_t cols) {
     static int32_t elements[1 << 21];
@@ -86,10 +85,7 @@ FILE_TEST(saving, links_and_permissions_stay) {
 FILE_TEST(saving, a_read_only_file_is_not_replaced) {
     put_text("t.csv", "old");
     CHECK(!chmod("t.csv", 0400));
-    if (!access("t.csv", W_OK)) {
-        leave_scratch();
-        skip_test("this user may write any file");
-    }
+    if (!access("t.csv", W_OK)) skip_test("this user may write any file");
     REFUSED(MAT_ERR_IO, "Permission denied", mat_save("t.csv", counting(1, 1)));
     CHECK_TEXT(text_in("t.csv"), "old");
 }
