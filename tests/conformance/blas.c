@@ -13,8 +13,8 @@ static double nth(sample v, int64_t k) { return v.values[k]; }
 
 TEST(blas, gemm_takes_every_layout) {
     const int64_t sizes[][3] = {{1, 1, 1}, {13, 7, 19}, {1, 300, 40}, {301, 40, 1}, {200, 1, 3}, {97, 70, 65}};
-    EACH (s, COUNT_OF(sizes))
-        EACH (layouts, 64) {
+    EACH(s, COUNT_OF(sizes))
+        EACH(layouts, 64) {
             int64_t m = sizes[s][0], k = sizes[s][1], n = sizes[s][2];
             if (m * n * k > 20000 && layouts % 9) continue;
             trace("size %d, layouts %d", (int)s, (int)layouts);
@@ -58,7 +58,7 @@ TEST(blas, large_products_are_true_f32) {
 TEST(blas, zero_factors_hide_their_terms) {
     sample a = floats(9, 9), c = floats(9, 9);
     mat_matrix *zeros[] = {real(0), GIVEN(MAT_F32, 1, 1, 0).m}, *twos[] = {real(2), GIVEN(MAT_F32, 1, 1, 2).m};
-    EACH (k, 2) {
+    EACH(k, 2) {
         mat_matrix *nans = NEW(mat_full, device, MAT_F32, 9, 9, real(NAN)), *scaled = NEW(mat_copy, c.m);
         OK(mat_blas_gemm(&scaled, nans, nans, zeros[k], twos[k]));
         EXPECT(scaled, 9, 9, 2 * at(c, i, j));
@@ -87,13 +87,13 @@ TEST(blas, batches) {
     sample a[COUNT], b[COUNT];
     const mat_matrix *lefts[COUNT], *rights[COUNT];
     mat_matrix *results[COUNT] = {0};
-    EACH (k, COUNT) {
+    EACH(k, COUNT) {
         lefts[k] = (a[k] = floats(2 + k, 4)).m;
         rights[k] = (b[k] = floats(4, 3)).m;
     }
     OK(mat_blas_gemm_batched(results, lefts, rights, COUNT, real(2), NULL));
-    EACH (k, COUNT) keep(results[k]);
-    EACH (k, COUNT) EXPECT(results[k], 2 + k, 3, 2 * dot(a[k], b[k], i, j));
+    EACH(k, COUNT) keep(results[k]);
+    EACH(k, COUNT) EXPECT(results[k], 2 + k, 3, 2 * dot(a[k], b[k], i, j));
 }
 
 TEST(blas, level_one) {
@@ -123,7 +123,7 @@ typedef struct {
 } variant;
 
 static void sweep(void (*check)(variant v)) {
-    EACH (index, 64) {
+    EACH(index, 64) {
         variant v = {index % 13 == 5 ? 70 : 9,   precision(index),        index % 4,
                      random_below(LAYOUT_COUNT), (mat_uplo)index / 4 % 2, (mat_side)index / 8 % 2,
                      (int32_t)index / 16 % 2};
@@ -137,8 +137,8 @@ static void sweep(void (*check)(variant v)) {
 /* The whole symmetric matrix that a triangle of `a` stands for. */
 static sample mirrored(sample a, mat_uplo uplo) {
     sample whole = read_back(a.m);
-    EACH (i, a.rows)
-        EACH (j, a.cols) whole.values[i * a.cols + j] = inside(uplo, i, j) ? at(a, i, j) : at(a, j, i);
+    EACH(i, a.rows)
+        EACH(j, a.cols) whole.values[i * a.cols + j] = inside(uplo, i, j) ? at(a, i, j) : at(a, j, i);
     return whole;
 }
 
@@ -186,8 +186,8 @@ TEST(blas, rank_updates) { sweep(check_updates); }
 static void check_triangular(variant v) {
     /* Small beside its diagonal, so that solving is well conditioned. What must not be read is NaN. */
     sample whole = typed(v.dtype, v.n, v.n, DENSE), stored = read_back(whole.m);
-    EACH (i, v.n)
-        EACH (j, v.n) {
+    EACH(i, v.n)
+        EACH(j, v.n) {
             double value = i == j ? (v.unit ? 1 : 2) : inside(v.uplo, i, j) ? at(whole, i, j) / 256 : 0;
             whole.values[i * v.n + j] = value;
             stored.values[i * v.n + j] = !inside(v.uplo, i, j) || (i == j && v.unit) ? NAN : value;

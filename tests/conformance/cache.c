@@ -12,7 +12,7 @@ TEST(cache, serves_a_second_pass_alone) {
     OK(network_create(&n, device));
     OK(network_step(&n));
     mat_stats first = stats_of(device);
-    EACH (pass, 3) OK(network_step(&n));
+    EACH(pass, 3) OK(network_step(&n));
     mat_stats later = stats_of(device);
     EQUAL(later.allocations, first.allocations);
     EQUAL(later.compiles, first.compiles);
@@ -25,7 +25,7 @@ TEST(cache, counts_its_bytes_and_obeys_its_limit) {
     need_cache();
     const int64_t mebibyte = 1 << 20;
     int mark = kept_count();
-    EACH (k, 3) NEW(mat_empty, device, MAT_U8, 1024, 1024);
+    EACH(k, 3) NEW(mat_empty, device, MAT_U8, 1024, 1024);
     mat_stats held = stats_of(device);
     CHECK(held.allocations == 3 && held.bytes_in_use == 3 * mebibyte && held.bytes_cached == 0);
     drop_since(mark, NULL);
@@ -62,7 +62,7 @@ TEST(cache, is_emptied_before_memory_runs_out) {
 
 static void leave_nan_behind(void) {
     int mark = kept_count();
-    EACH (k, 4) NEW(mat_full, device, MAT_F32, 9, 9, real(NAN));
+    EACH(k, 4) NEW(mat_full, device, MAT_F32, 9, 9, real(NAN));
     drop_since(mark, NULL);
 }
 

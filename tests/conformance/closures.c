@@ -9,7 +9,7 @@ static float offset(int16_t x, void *payload) { return (float)(x + *(int *)paylo
 
 TEST(closures, call_any_native_signature) {
     allow_fallback();
-    EACH (how, LAYOUT_COUNT) {
+    EACH(how, LAYOUT_COUNT) {
         sample x = typed(MAT_F64, 67, 45, how), n = typed(MAT_I32, 1, 45, how), out = typed(MAT_F64, 67, 45, how);
         OK(mat_row_op(&out.m, x.m, n.m, native("f64(f64, i32)", AS_FUNCTION(ldexp))));
         EXPECT(out.m, 67, 45, ldexp(at(x, i, j), (int)at(n, 0, j)));
@@ -60,7 +60,7 @@ static mat_status split(void *const *outputs, const void *const *inputs, int64_t
     float *twice = memset(outputs[0], 0, (size_t)count * sizeof(float));
     int32_t *positive = memset(outputs[1], 0, (size_t)count * sizeof(int32_t));
     const float *x = inputs[0];
-    EACH (k, count) {
+    EACH(k, count) {
         twice[k] += 2 * x[k];
         positive[k] += x[k] > 0;
     }
@@ -73,8 +73,8 @@ TEST(closures, see_each_element_once_in_spans_that_are_apart) {
     enum { ROWS = 501, COLS = 503 };
     allow_fallback();
     OK(mat_device_set_option(device, MAT_OPTION_THREADS, target_is("arena") ? 1 : 3));
-    EACH (threaded, 2)
-        EACH (how, 2) {
+    EACH(threaded, 2)
+        EACH(how, 2) {
             census seen = {.caller = pthread_self()};
             sample x = typed(MAT_F32, ROWS, COLS, how);
             mat_matrix *out[] = {x.m, NULL};
@@ -90,7 +90,7 @@ TEST(closures, see_each_element_once_in_spans_that_are_apart) {
 TEST(closures, report_a_failure_from_any_thread) {
     allow_fallback();
     mat_matrix *x = floats(600, 600).m, *out = NULL;
-    EACH (flags, 2) {
+    EACH(flags, 2) {
         mat_fn *fn = block("f32(f32)", fail_loudly, (uint32_t)flags, NULL);
         REFUSED(MAT_ERR_CALLBACK, "each_op: the callback returned 7: the disk is on fire", mat_each_op(&out, x, fn));
         CHECK(!out);
@@ -112,10 +112,10 @@ static mat_status copy_and_meddle(void *const *outputs, const void *const *input
 
 TEST(closures, let_other_calls_write_between_their_operands) {
     allow_fallback();
-    EACH (by_cols, 2) {
+    EACH(by_cols, 2) {
         sample x = floats(3, 3);
         mat_matrix *lines[3];
-        EACH (k, 3) lines[k] = by_cols ? NEW(mat_view_slice, x.m, 0, k, 3, 1) : NEW(mat_view_slice, x.m, k, 0, 1, 3);
+        EACH(k, 3) lines[k] = by_cols ? NEW(mat_view_slice, x.m, 0, k, 3, 1) : NEW(mat_view_slice, x.m, k, 0, 1, 3);
         OK(mat_each_op(&lines[2], lines[0], block("f32(f32)", copy_and_meddle, 0, lines[1])));
         EXPECT(x.m, 3, 3, (by_cols ? j : i) == 1 ? 0 : by_cols ? at(x, i, 0) : at(x, 0, j));
     }

@@ -19,7 +19,7 @@ TEST(devices, describe_themselves) {
     mat_device *other = device;
     REFUSED(MAT_ERR_DEVICE, "no such device", mat_device_open(&other, past));
     const char *malformed[] = {"", "CPU", "cpu:", "cpu:-1", "cpu:0x", "cpu:99999999999", "arena", "../mat-cpu"};
-    EACH (k, COUNT_OF(malformed)) REFUSED(MAT_ERR_DEVICE, malformed[k], mat_device_open(&other, malformed[k]));
+    EACH(k, COUNT_OF(malformed)) REFUSED(MAT_ERR_DEVICE, malformed[k], mat_device_open(&other, malformed[k]));
     CHECK(other == device);
 
     setenv("MAT_DEVICE", backend, 1);
@@ -44,7 +44,7 @@ TEST(devices, keep_options_and_counters_to_themselves) {
                  {MAT_OPTION_CACHE_LIMIT, 4096, -1},
                  {MAT_OPTION_TF32, 1, 2},
                  {MAT_OPTION_HOST_FALLBACK, 0, -1}};
-    EACH (k, COUNT_OF(cases)) {
+    EACH(k, COUNT_OF(cases)) {
         int64_t before = option_of(twin, cases[k].option);
         OK(mat_device_set_option(device, cases[k].option, cases[k].allowed));
         REFUSED(MAT_ERR_ARGUMENT, "must be from", mat_device_set_option(device, cases[k].option, cases[k].refused));
@@ -77,7 +77,7 @@ TEST(devices, keep_their_latest_message) {
 
 TEST(devices, outlive_their_handle_in_any_order_of_release) {
     char *memory = keep_zeros(1 << 17);
-    EACH (first, 4) {
+    EACH(first, 4) {
         mat_device *d = NULL;
         OK(target_is("arena") ? mat_device_open_arena(&d, memory + first, 1 << 16) : mat_device_open(&d, target()));
         mat_matrix *x = NULL, *view = NULL;
@@ -88,7 +88,7 @@ TEST(devices, outlive_their_handle_in_any_order_of_release) {
         OK(mat_add(&x, x, x));
         OK(mat_graph_end(&graph, d));
         OK(mat_graph_launch(graph));
-        EACH (step, 4) {
+        EACH(step, 4) {
             switch ((first + step) % 4) {
             case 0: mat_device_release(d); break;
             case 1: mat_release(x); break;

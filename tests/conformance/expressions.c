@@ -6,10 +6,10 @@ static const int64_t shapes[][2] = {{1, 1}, {37, 53}, {5003, 3}, {3, 5003}, {1, 
 
 /* Runs `check` on each shape and layout, or on a selection where kernels are dear. */
 static void sweep(void (*check)(sample x)) {
-    EACH (s, COUNT_OF(shapes))
-        EACH (how, LAYOUT_COUNT) {
-            bool odd = s == 1, large = s == COUNT_OF(shapes) - 1;
-            if (how != DENSE && !odd && !(thorough() && (!large || how == TRANSPOSED))) continue;
+    EACH(s, COUNT_OF(shapes))
+        EACH(how, LAYOUT_COUNT) {
+            bool odd = s == 1, large = s == COUNT_OF(shapes) - 1, vector = shapes[s][0] == 1 || shapes[s][1] == 1;
+            if (thorough() ? large && how > TRANSPOSED : vector || how > (odd ? TRANSPOSED : DENSE)) continue;
             trace("%" PRId64 "x%" PRId64 ", layout %d", shapes[s][0], shapes[s][1], (int)how);
             int mark = kept_count();
             check(typed(MAT_F32, shapes[s][0], shapes[s][1], how));
@@ -36,7 +36,7 @@ TEST(expressions, transpose_every_shape) { sweep(check_transpose); }
 /* The first index of the largest of `count` values that lie `step` apart. */
 static double first_largest(const double *values, int64_t count, int64_t step) {
     int64_t best = 0;
-    EACH (k, count) best = values[k * step] > values[best * step] ? k : best;
+    EACH(k, count) best = values[k * step] > values[best * step] ? k : best;
     return (double)best;
 }
 
@@ -45,7 +45,7 @@ static void check_reductions(sample x) {
     OK(mat_map(out, 2, LIST(x.m), parsed("x -> sum(x, axis=0), argmax(x, axis=0)")));
     OK(mat_map(out + 2, 2, LIST(x.m), parsed("x -> sum(x, axis=1), argmax(x, axis=1)")));
     OK(mat_map(out + 4, 2, LIST(x.m), parsed("x -> sum(x), argmax(x)")));
-    EACH (k, 6) keep(out[k]);
+    EACH(k, 6) keep(out[k]);
     EXPECT(out[0], 1, x.cols, SUM(k, x.rows, at(x, k, j)));
     EXPECT(out[1], 1, x.cols, first_largest(x.values + j, x.rows, x.cols));
     EXPECT(out[2], x.rows, 1, SUM(k, x.cols, at(x, i, k)));
@@ -60,10 +60,10 @@ static const char softmax[] = "x -> e = exp(x - max(x, axis=1)); e / sum(e, axis
 
 static void check_softmax(sample x) {
     double *totals = keep_zeros((size_t)x.rows * sizeof *totals);
-    EACH (i, x.rows) totals[i] = SUM(k, x.cols, exp(at(x, i, k)));
+    EACH(i, x.rows) totals[i] = SUM(k, x.cols, exp(at(x, i, k)));
     sample got = read_back(MAP(softmax, x.m));
-    EACH (i, x.rows)
-        EACH (j, x.cols) CHECK(fabs(at(got, i, j) * totals[i] / exp(at(x, i, j)) - 1) < 4e-6);
+    EACH(i, x.rows)
+        EACH(j, x.cols) CHECK(fabs(at(got, i, j) * totals[i] / exp(at(x, i, j)) - 1) < 4e-6);
     OK(mat_each_op(&x.m, x.m, parsed(softmax)));
     EXPECT_NEAR(x.m, x.rows, x.cols, 1e-6, at(got, i, j));
     EXPECT_MARGINS(x);
@@ -113,13 +113,13 @@ TEST(expressions, keep_every_bit_of_their_constants) {
 
 static mat_status subtract_spans(void *const *outputs, const void *const *inputs, int64_t count, void *payload) {
     (void)payload;
-    EACH (k, count) ((float *)outputs[0])[k] = ((const float *)inputs[0])[k] - ((const float *)inputs[1])[k];
+    EACH(k, count) ((float *)outputs[0])[k] = ((const float *)inputs[0])[k] - ((const float *)inputs[1])[k];
     return MAT_OK;
 }
 
 static mat_status negate_span(void *const *outputs, const void *const *inputs, int64_t count, void *payload) {
     (void)payload;
-    EACH (k, count) ((float *)outputs[0])[k] = -((const float *)inputs[0])[k];
+    EACH(k, count) ((float *)outputs[0])[k] = -((const float *)inputs[0])[k];
     return MAT_OK;
 }
 
@@ -135,7 +135,7 @@ static void check_short_forms(const mat_fn *unary, const mat_fn *binary) {
                  {mat_scalar_apply, read_back(real(5))},
                  {mat_row_op, floats(1, COLS)},
                  {mat_col_op, floats(ROWS, 1)}};
-    EACH (k, COUNT_OF(forms)) {
+    EACH(k, COUNT_OF(forms)) {
         sample x = floats(ROWS, COLS), y = forms[k].partner;
         mat_matrix *same = x.m;
         EXPECT(NEW(forms[k].call, x.m, y.m, binary), ROWS, COLS, at(x, i, j) - at(y, i, j));

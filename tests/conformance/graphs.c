@@ -49,7 +49,7 @@ TEST(graphs, refuse_what_a_recording_cannot_do) {
 TEST(graphs, leave_the_device_usable_if_abandoned_or_refused) {
     sample x = floats(2, 3);
     mat_fn *fn = native("f32(f32)", AS_FUNCTION(fabsf));
-    EACH (way, target_is_host() ? 3 : 4) {
+    EACH(way, target_is_host() ? 3 : 4) {
         mat_graph *graph = NULL;
         OK(mat_graph_begin(device));
         OK(mat_add(&x.m, x.m, x.m));
@@ -98,7 +98,7 @@ TEST(graphs, upload_compute_and_download) {
     drop_since(mark, NULL);
     mat_graph *graph = end_recording();
 
-    EACH (launch, 3) {
+    EACH(launch, 3) {
         sample input = sample_on(cpu, MAT_F32, 5, 6, DENSE);
         OK(mat_copy(&batch, input.m));
         OK(mat_graph_launch(graph));
@@ -118,7 +118,7 @@ TEST(graphs, draw_fresh_random_numbers_and_report_bad_indices) {
     mat_matrix *drawn = NEW(mat_random_uniform, generator, MAT_F32, 9, 7, 0, 1);
     mat_matrix *taken = drop_since(mark, NEW(mat_take, drawn, pick, 0));
     mat_graph *graph = end_recording();
-    EACH (launch, 3) {
+    EACH(launch, 3) {
         NEW(mat_random_uniform, same, MAT_F32, 9, 7, 0, 1);
         sample eager = read_back(NEW(mat_random_uniform, same, MAT_F32, 9, 7, 0, 1));
         OK(mat_graph_launch(graph));
@@ -139,14 +139,14 @@ TEST(graphs, train_as_eager_calls_do_without_allocating_or_compiling) {
     mat_graph *graph = end_recording();
     OK(mat_device_trim(device));
     mat_stats before = stats_of(device);
-    EACH (step, 30) OK(mat_graph_launch(graph));
+    EACH(step, 30) OK(mat_graph_launch(graph));
     EQUAL(stats_of(device).allocations, before.allocations);
     EQUAL(stats_of(device).compiles, before.compiles);
     if (target_has_native_graphs()) EQUAL(stats_of(device).launches - before.launches, 30);
 
     OK(network_step(&eager));
     double first_loss = item(eager.loss);
-    EACH (step, 29) OK(network_step(&eager));
+    EACH(step, 29) OK(network_step(&eager));
     CHECK(item(eager.loss) < first_loss / 4);
     sample weights = read_back(eager.w1);
     EXPECT_NEAR(replayed.w1, weights.rows, weights.cols, 1e-4, at(weights, i, j));
@@ -166,7 +166,7 @@ TEST(graphs, own_all_that_they_use) {
     mat_matrix *out = floats(20, 20).m;
     mat_graph *graphs[2] = {0};
     int destroyed = 0, mark = kept_count();
-    EACH (k, 2) {
+    EACH(k, 2) {
         mat_fn *fn = NULL;
         OK(mat_fn_native_payload(&fn, "f32(f32)", AS_FUNCTION(triple), count_call, &destroyed));
         mat_matrix *x = NEW(mat_copy, wanted.m);
@@ -181,13 +181,13 @@ TEST(graphs, own_all_that_they_use) {
     mat_graph_release(graphs[0]);
     EQUAL(destroyed, 1);
     mat_matrix *bystanders[8];
-    EACH (k, 8) bystanders[k] = NEW(mat_full, device, MAT_F32, 20, 20, real(NAN));
+    EACH(k, 8) bystanders[k] = NEW(mat_full, device, MAT_F32, 20, 20, real(NAN));
     OK(mat_device_trim(device));
     OK(mat_assign(out, integer(0)));
     OK(mat_graph_launch(graphs[1]));
     mat_graph_release(graphs[1]);
     EXPECT(out, 20, 20, 3 * SUM(p, 20, SUM(q, 20, at(wanted, i, p) * at(wanted, p, q) * at(wanted, q, j))));
-    EACH (k, 8) EXPECT(bystanders[k], 20, 20, NAN);
+    EACH(k, 8) EXPECT(bystanders[k], 20, 20, NAN);
     EQUAL(destroyed, 2);
 }
 

@@ -92,7 +92,7 @@ TEST(views, alias_and_nothing_else_does) {
     mat_matrix *copies[] = {NEW(mat_copy, x), NEW(mat_transpose, x), NEW(mat_reshape, x, 4, 4), NEW(mat_to, x, device),
                             NEW(mat_astype, x, MAT_F32)};
     OK(mat_assign(NEW(mat_view_diagonal, x, 0), integer(7)));
-    EACH (k, COUNT_OF(copies)) EXPECT(copies[k], 4, 4, 0);
+    EACH(k, COUNT_OF(copies)) EXPECT(copies[k], 4, 4, 0);
     mat_matrix *rows = drop_since(mark, NEW(mat_view_slice, x, 1, 0, 2, 4));
     NEW(mat_ones, device, MAT_F32, 4, 4);
     EXPECT(rows, 2, 4, j == i + 1 ? 7 : 0);

@@ -32,12 +32,12 @@ foreach name, variables : runs
   test('conformance on ' + name, conformance, env: variables, depends: test_plugins, suite: suite, timeout: 900)
 endforeach
 
-# `ninja memcheck`
+# `ninja memcheck`. One test makes the driver run out of memory on purpose.
 compute_sanitizer = find_program('compute-sanitizer', dirs: '/usr/local/cuda/bin', required: false)
 if compute_sanitizer.found()
   run_target(
     'memcheck',
-    command: [compute_sanitizer, '--error-exitcode', '1', conformance, '--one-process'],
+    command: [compute_sanitizer, '--error-exitcode=1', '--report-api-errors=no', conformance, '--one-process'],
     env: test_targets['cuda'],
     depends: plugins,
   )

@@ -40,7 +40,7 @@ static mat_status give_payload(mat_matrix **result, mat_matrix *const *inputs, i
 
 TEST(on_host, has_five_uses) {
     allow_fallback();
-    EACH (how, LAYOUT_COUNT) {
+    EACH(how, LAYOUT_COUNT) {
         trace("layout %d", (int)how);
         sample x = typed(MAT_F32, 4, 6, how), y = floats(6, 3), z = floats(4, 6);
         mat_matrix *turned = NEW(mat_on_host, LIST(x.m), transposed, NULL, NULL);
@@ -63,7 +63,7 @@ TEST(on_host, reuses_its_staging) {
     sample x = floats(200, 200);
     OK(mat_on_host(&x.m, LIST(x.m), accumulate, NULL, NULL));
     int64_t allocations = stats_of(device).allocations;
-    EACH (k, 3) OK(mat_on_host(&x.m, LIST(x.m), accumulate, NULL, NULL));
+    EACH(k, 3) OK(mat_on_host(&x.m, LIST(x.m), accumulate, NULL, NULL));
     EQUAL(stats_of(device).allocations, allocations);
     EXPECT(x.m, 200, 200, 16 * at(x, i, j));
 }
@@ -104,7 +104,7 @@ TEST(on_host, splits_a_graph_and_may_stop_it) {
     mat_graph *graph = end_recording();
     EXPECT_SAMPLE(x.m, x);
 
-    EACH (k, 2) OK(mat_graph_launch(graph));
+    EACH(k, 2) OK(mat_graph_launch(graph));
     EXPECT(after.m, 6, 4, at(after, i, j) + (8 + 32) * at(x, j, i));
     verdict = 9;
     REFUSED(MAT_ERR_CALLBACK, "too late", mat_graph_launch(graph));
@@ -186,7 +186,7 @@ TEST(on_stream, hands_over_the_native_queue) {
     OK(mat_on_stream(&s.out, 1, &s.in, 1, note_stream, NULL, &s));
     EQUAL(s.calls, 0);
     mat_graph *graph = end_recording();
-    EACH (k, 2) OK(mat_graph_launch(graph));
+    EACH(k, 2) OK(mat_graph_launch(graph));
     EQUAL(s.calls, target_has_native_graphs() ? 1 : 2);
     EXPECT(y.m, 2, 3, target_is_host() ? 2 * at(x, i, j) : at(y, i, j));
 }

@@ -21,10 +21,10 @@ TEST(operations, elementary_functions) {
                  {mat_erf, erf},     {mat_floor, floor},     {mat_ceil, ceil},   {mat_round, nearbyint},
                  {mat_abs, fabs},    {mat_sigmoid, sigmoid}, {mat_relu, relu},   {mat_gelu_tanh, gelu_tanh}};
     double values[3 * 23];
-    EACH (k, COUNT_OF(values)) values[k] = (double)(k - 34) / 16;
+    EACH(k, COUNT_OF(values)) values[k] = (double)(k - 34) / 16;
     for (mat_dtype dtype = MAT_F32; dtype <= (thorough() ? MAT_F64 : MAT_F32); dtype++) {
         sample x = sample_of(device, dtype, 3, 23, DENSE, values);
-        EACH (k, thorough() ? COUNT_OF(cases) : 4) {
+        EACH(k, thorough() ? COUNT_OF(cases) : 4) {
             trace("function %d in %s", (int)k, mat_dtype_name(dtype));
             EXPECT_NEAR(NEW(cases[k].operation, x.m), 3, 23, dtype == MAT_F32 ? 1e-6 : 1e-14,
                         cases[k].reference(at(x, i, j)));
@@ -34,7 +34,7 @@ TEST(operations, elementary_functions) {
 
 TEST(operations, arithmetic_and_reductions_in_every_type) {
     for (mat_dtype dtype = MAT_I8; dtype <= MAT_F64; dtype++) {
-        if (!thorough() && dtype != MAT_U8 && dtype != MAT_I64 && dtype != MAT_BF16) continue;
+        if (!thorough() && dtype != MAT_U8 && dtype != MAT_BF16) continue;
         trace("%s", mat_dtype_name(dtype));
         sample x = typed(dtype, ROWS, COLS, DENSE), y = typed(dtype, ROWS, COLS, TRANSPOSED);
         mat_matrix *result = MAP("x, y -> where(x < y, x * y, maximum(x + y, x))", x.m, y.m);
@@ -86,6 +86,7 @@ TEST(operations, nan_passes_through) {
 }
 
 TEST(operations, statistics) {
+    if (!thorough()) skip_test("its kernels are slow to build; set MAT_TEST_THOROUGH=1");
     sample x = floats(ROWS, COLS);
 #define MEAN(i) (SUM(m, COLS, at(x, i, m)) / COLS)
     EXPECT_NEAR(NEW(mat_var, x.m, 1, 1), ROWS, 1, 1e-5, SUM(k, COLS, pow(at(x, i, k) - MEAN(i), 2)) / (COLS - 1));
@@ -101,7 +102,7 @@ TEST(operations, long_sums_are_accurate_and_repeat_at_any_thread_count) {
     enum { LENGTH = 1 << 21 };
     mat_matrix *tenths = NEW(mat_full, device, MAT_F32, LENGTH, 2, real(0.1));
     const mat_axis axes[] = {0, MAT_AXIS_ALL};
-    EACH (k, 2) {
+    EACH(k, 2) {
         OK(mat_device_set_option(device, MAT_OPTION_THREADS, 1));
         sample alone = read_back(NEW(mat_sum, tenths, axes[k]));
         EXPECT_NEAR(alone.m, 1, 2 - k, 2e-6, (double)0.1F * LENGTH * (double)(k + 1));
@@ -112,13 +113,13 @@ TEST(operations, long_sums_are_accurate_and_repeat_at_any_thread_count) {
 
 TEST(operations, running_sums) {
     const int64_t shapes[][2] = {{ROWS, COLS}, {2, 3001}, {3001, 2}};
-    EACH (s, COUNT_OF(shapes))
-        EACH (how, LAYOUT_COUNT)
-            EACH (axis, 2) {
+    EACH(s, COUNT_OF(shapes))
+        EACH(how, LAYOUT_COUNT)
+            EACH(axis, 2) {
                 sample x = typed(MAT_F32, shapes[s][0], shapes[s][1], how);
                 mat_matrix *sums = NEW(mat_cumsum, x.m, (mat_axis)axis);
-                EACH (i, x.rows)
-                    EACH (j, x.cols) x.values[i * x.cols + j] += at_or(x, i - !axis, j - axis, 0);
+                EACH(i, x.rows)
+                    EACH(j, x.cols) x.values[i * x.cols + j] += at_or(x, i - !axis, j - axis, 0);
                 EXPECT_SAMPLE(sums, x);
             }
     sample x = floats(5, 7);
@@ -147,8 +148,8 @@ TEST(operations, moving) {
 
 TEST(operations, indexing) {
     sample picks = GIVEN(MAT_I32, 1, 4, 3, -1, 0, 3);
-    EACH (axis, 2)
-        EACH (how, LAYOUT_COUNT) {
+    EACH(axis, 2)
+        EACH(how, LAYOUT_COUNT) {
             trace("axis %d, layout %d", (int)axis, (int)how);
             int64_t rows = axis ? ROWS : 4, cols = axis ? 4 : COLS, places[] = {3, (axis ? COLS : ROWS) - 1, 0, 3};
             sample x = typed(MAT_F32, ROWS, COLS, how), values = floats(rows, cols);
@@ -156,9 +157,9 @@ TEST(operations, indexing) {
                    axis ? at(x, i, places[j]) : at(x, places[i], j));
             OK(mat_put(x.m, picks.m, values.m, (mat_axis)axis));
             OK(mat_scatter_add(x.m, picks.m, values.m, (mat_axis)axis));
-            EACH (adds, 2)
-                EACH (p, rows)
-                    EACH (q, cols) {
+            EACH(adds, 2)
+                EACH(p, rows)
+                    EACH(q, cols) {
                         double *element = &x.values[axis ? p * COLS + places[q] : places[p] * COLS + q];
                         *element = (adds ? *element : 0) + at(values, p, q);
                     }
@@ -190,8 +191,8 @@ TEST(operations, skip_a_bad_index_and_report_it_once) {
 TEST(operations, sliding_windows) {
     sample kernel = floats(3, 5);
     const int64_t margins[][2] = {[MAT_WINDOW_FULL] = {2, 4}, [MAT_WINDOW_SAME] = {1, 2}, [MAT_WINDOW_VALID] = {0, 0}};
-    EACH (mode, 3)
-        EACH (how, LAYOUT_COUNT) {
+    EACH(mode, 3)
+        EACH(how, LAYOUT_COUNT) {
             sample x = typed(MAT_F32, 19, 41, how);
             int64_t top = margins[mode][0], left = margins[mode][1], rows = 17 + 2 * top, cols = 37 + 2 * left;
 #define WINDOW(weight) SUM(p, 3, SUM(q, 5, at_or(x, i + p - top, j + q - left, 0) * (weight)))
@@ -212,7 +213,7 @@ static mat_matrix *draw(mat_matrix *generator, int64_t kind) {
 
 TEST(operations, random_numbers_are_the_cpus) {
     mat_matrix *generator = NEW(mat_random_generator, device, 42), *same = NEW(mat_random_generator, open_cpu(), 42);
-    EACH (kind, 4) {
+    EACH(kind, 4) {
         sample wanted = read_back(draw(same, kind));
         EXPECT_NEAR(draw(generator, kind), wanted.rows, wanted.cols, kind == 2 ? 1e-5 : 0, at(wanted, i, j));
         int64_t count = wanted.rows * wanted.cols;
@@ -226,7 +227,7 @@ TEST(operations, networks) {
     sample x = floats(ROWS, COLS), gain = floats(1, COLS), bias = floats(1, COLS);
     sample labels = typed(MAT_U8, ROWS, 1, DENSE);
     double mean[ROWS], deviation[ROWS], normaliser[ROWS];
-    EACH (i, ROWS) {
+    EACH(i, ROWS) {
         mean[i] = SUM(k, COLS, at(x, i, k)) / COLS;
         deviation[i] = sqrt(SUM(k, COLS, pow(at(x, i, k) - mean[i], 2)) / COLS + 0.25);
         normaliser[i] = log(SUM(k, COLS, exp(at(x, i, k))));
@@ -243,8 +244,8 @@ TEST(operations, networks) {
 TEST(operations, linear_with_every_activation) {
     double (*const activations[])(double) = {nearbyint, relu, sigmoid, tanh, gelu, gelu_tanh};
     const int64_t sizes[][3] = {{ROWS, 3, COLS}, {128, 80, 96}};
-    EACH (s, 2)
-        EACH (activation, thorough() ? COUNT_OF(activations) : 2) {
+    EACH(s, 2)
+        EACH(activation, thorough() ? COUNT_OF(activations) : 2) {
             trace("size %d, activation %d", (int)s, (int)activation);
             int64_t rows = sizes[s][0], inner = sizes[s][1], cols = sizes[s][2];
             sample x = floats(rows, inner), weights = floats(inner, cols), bias = floats(1, cols);

@@ -13,7 +13,7 @@ TEST(optimiser, makes_one_launch_of_a_chain_of_twenty) {
     int mark = kept_count();
     OK(mat_graph_begin(device));
     mat_matrix *y = x.m;
-    EACH (k, 5) y = NEW(mat_abs, NEW(mat_subtract, NEW(mat_add_row, NEW(mat_multiply, y, real(2)), row.m), integer(k)));
+    EACH(k, 5) y = NEW(mat_abs, NEW(mat_subtract, NEW(mat_add_row, NEW(mat_multiply, y, real(2)), row.m), integer(k)));
     drop_since(mark, y);
     mat_graph *graph = end_recording();
     mat_stats before = stats_of(device);
@@ -22,9 +22,9 @@ TEST(optimiser, makes_one_launch_of_a_chain_of_twenty) {
     EQUAL(info.recorded_bytes, sizeof(float) * 19 * 37 * 53);
     CHECK(info.nodes == 1 && info.launches == 1 && info.bytes == 0);
     EQUAL(stats_of(device).launches + stats_of(device).host_fallbacks, before.launches + before.host_fallbacks + 1);
-    EACH (k, 5)
-        EACH (i, 37)
-            EACH (j, 53) x.values[i * 53 + j] = fabs(2 * at(x, i, j) + at(row, 0, j) - (double)k);
+    EACH(k, 5)
+        EACH(i, 37)
+            EACH(j, 53) x.values[i * 53 + j] = fabs(2 * at(x, i, j) + at(row, 0, j) - (double)k);
     EXPECT_SAMPLE(y, x);
 }
 
@@ -54,13 +54,13 @@ TEST(optimiser, keeps_the_rounding_and_wrapping_of_what_it_fuses) {
 TEST(optimiser, holds_at_most_three_activations_of_twenty_layers) {
     enum { BATCH = 12, WIDTH = 16, LAYERS = 20 };
     double shift[WIDTH * WIDTH] = {0};
-    EACH (k, WIDTH) shift[k * WIDTH + (k + 1) % WIDTH] = 1;
+    EACH(k, WIDTH) shift[k * WIDTH + (k + 1) % WIDTH] = 1;
     mat_matrix *weights = sample_of(device, MAT_F32, WIDTH, WIDTH, DENSE, shift).m;
     sample x = floats(BATCH, WIDTH), bias = floats(1, WIDTH);
     int mark = kept_count();
     OK(mat_graph_begin(device));
     mat_matrix *y = x.m;
-    EACH (layer, LAYERS) y = NEW(mat_relu, NEW(mat_add_row, NEW(mat_matmul, y, weights), bias.m));
+    EACH(layer, LAYERS) y = NEW(mat_relu, NEW(mat_add_row, NEW(mat_matmul, y, weights), bias.m));
     drop_since(mark, y);
     mat_graph_info info = launched(end_recording());
     EQUAL(info.recorded_launches, 3 * LAYERS);
@@ -68,9 +68,9 @@ TEST(optimiser, holds_at_most_three_activations_of_twenty_layers) {
     CHECK(info.launches <= (int64_t)2 * LAYERS);
     if (target_is_host() || target_has_native_graphs()) EQUAL(info.launches, LAYERS);
 
-    EACH (i, BATCH)
-        EACH (j, WIDTH)
-            EACH (layer, LAYERS) x.values[i * WIDTH + j] = fmax(at(x, i, j) + at(bias, 0, (j + layer + 1) % WIDTH), 0);
+    EACH(i, BATCH)
+        EACH(j, WIDTH)
+            EACH(layer, LAYERS) x.values[i * WIDTH + j] = fmax(at(x, i, j) + at(bias, 0, (j + layer + 1) % WIDTH), 0);
     EXPECT(y, BATCH, WIDTH, at(x, i, (j + WIDTH - LAYERS % WIDTH) % WIDTH));
 }
 
@@ -107,9 +107,9 @@ TEST(optimiser, orders_long_graphs_with_independent_branches) {
     mat_matrix *turn = NEW(mat_flip, NEW(mat_eye, device, MAT_F32, 8, 8, 0), 0), *lines[BRANCHES];
     int mark = kept_count();
     OK(mat_graph_begin(device));
-    EACH (k, BRANCHES) lines[k] = NEW(mat_view_slice, x.m, k, 0, 1, 8);
-    EACH (step, STEPS + 1)
-        EACH (k, BRANCHES) lines[k] = NEW(mat_blas_gemm, lines[k], turn, real(step % 2 ? 0.5 : 2), NULL);
+    EACH(k, BRANCHES) lines[k] = NEW(mat_view_slice, x.m, k, 0, 1, 8);
+    EACH(step, STEPS + 1)
+        EACH(k, BRANCHES) lines[k] = NEW(mat_blas_gemm, lines[k], turn, real(step % 2 ? 0.5 : 2), NULL);
     OK(mat_concatenate(&x.m, (const mat_matrix *const *)lines, BRANCHES, 0));
     drop_since(mark, NULL);
     mat_graph_info info = launched(end_recording());

@@ -94,7 +94,7 @@ static window random_window(void *memory, int64_t rows, int64_t cols) {
 }
 
 TEST(overlap, of_random_strides_matches_a_model) {
-    EACH (round, thorough() ? 1500 : 100) {
+    EACH(round, thorough() ? 1500 : 100) {
         trace("round %" PRId64, round);
         int mark = kept_count();
         int64_t rows = 2 + random_below(3), cols = 2 + random_below(3), offset = 0;
@@ -106,8 +106,8 @@ TEST(overlap, of_random_strides_matches_a_model) {
         double wanted[LINE];
         bool written[LINE] = {0}, repeats = false;
         memcpy(wanted, line.values, sizeof wanted);
-        EACH (p, rows)
-            EACH (q, cols) {
+        EACH(p, rows)
+            EACH(q, cols) {
                 int64_t k = to.first + p * to.down + q * to.across;
                 repeats |= written[k];
                 written[k] = true;

@@ -4,7 +4,7 @@
 /* Runs `refuse` with a NULL output and with a 2x3 one of f32, and checks that no trace is left. */
 static void leaves_no_trace(void (*refuse)(mat_matrix **out, mat_matrix *x)) {
     sample x = floats(2, 3), given = floats(2, 3);
-    EACH (k, 2) {
+    EACH(k, 2) {
         mat_matrix *const before = k ? given.m : NULL;
         mat_matrix *out = before;
         mat_stats old = stats_of(device);

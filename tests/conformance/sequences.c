@@ -95,7 +95,7 @@ static world world_on(mat_device *d, uint64_t seed) {
                .centre = parsed("x -> x - max(x, axis=1) + min(x, axis=0)"),
                .closure =
                    floating ? native("f32(f32)", AS_FUNCTION(cbrtf)) : native("i32(i32)", AS_FUNCTION(scramble))};
-    EACH (k, GIVEN_COUNT) w.squares[k] = sample_on(d, w.dtype, SIDE, SIDE, DENSE).m;
+    EACH(k, GIVEN_COUNT) w.squares[k] = sample_on(d, w.dtype, SIDE, SIDE, DENSE).m;
     w.pinned = NEW(mat_pinned, d, w.dtype, SIDE, SIDE);
     OK(mat_assign(w.pinned, integer(1)));
     return w;
@@ -108,7 +108,7 @@ static world run(world w, uint64_t seed) {
     for (int64_t left = 2 + random_below(24); left; left--) step(&w);
     mat_matrix *results[] = {mat_retain(w.squares[w.count - 1]), mat_retain(w.squares[random_below(w.count)])};
     drop_since(mark, NULL);
-    EACH (k, 2) w.squares[GIVEN_COUNT + k] = keep(results[k]);
+    EACH(k, 2) w.squares[GIVEN_COUNT + k] = keep(results[k]);
     w.count = GIVEN_COUNT + 2;
     return w;
 }
@@ -123,10 +123,10 @@ static void check_seeds(uint64_t count) {
         OK(mat_graph_begin(device));
         world replayed = run(start, seed);
         mat_graph *graph = end_recording();
-        EACH (launch, 2) {
+        EACH(launch, 2) {
             world wanted = run(eager, seed);
             OK(mat_graph_launch(graph));
-            EACH (k, wanted.count) {
+            EACH(k, wanted.count) {
                 sample values = read_back(wanted.squares[k]);
                 EXPECT_SAMPLE(replayed.squares[k], values);
             }

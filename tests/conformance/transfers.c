@@ -5,9 +5,9 @@ TEST(transfers, take_any_strides_on_either_side) {
     mat_device *cpu = open_cpu();
     /* Short rows, rows long enough to go as pitched runs, and vectors with an increment. */
     const int64_t shapes[][2] = {{7, 5}, {3, 100}, {1, 33}, {33, 1}};
-    EACH (s, COUNT_OF(shapes))
-        EACH (near, LAYOUT_COUNT)
-            EACH (far, LAYOUT_COUNT) {
+    EACH(s, COUNT_OF(shapes))
+        EACH(near, LAYOUT_COUNT)
+            EACH(far, LAYOUT_COUNT) {
                 int64_t rows = shapes[s][0], cols = shapes[s][1];
                 trace("%" PRId64 "x%" PRId64 ", layouts %d and %d", rows, cols, (int)near, (int)far);
                 int mark = kept_count();
@@ -54,7 +54,7 @@ static void wipe(void *payload) { memset(payload, 0, sizeof(float) << 18); }
 TEST(transfers, finish_before_their_host_memory_is_let_go) {
     enum { COUNT = 1 << 18 };
     float *data = keep_zeros(COUNT * sizeof *data);
-    EACH (k, COUNT) data[k] = (float)k;
+    EACH(k, COUNT) data[k] = (float)k;
     mat_matrix *remote = floats(1, COUNT).m;
     mat_device *cpu = open_cpu();
     int mark = kept_count();
@@ -73,8 +73,8 @@ TEST(transfers, finish_before_their_host_memory_is_let_go) {
 
 TEST(transfers, copy_between_any_two_devices) {
     mat_device *others[] = {device, open_twin(), open_cpu()};
-    EACH (k, COUNT_OF(others))
-        EACH (how, LAYOUT_COUNT) {
+    EACH(k, COUNT_OF(others))
+        EACH(how, LAYOUT_COUNT) {
             trace("device %d, layout %d", (int)k, (int)how);
             sample x = typed(MAT_F32, 9, 6, how), y = sample_on(others[k], MAT_F32, 9, 6, how);
             mat_matrix *there = NEW(mat_to, x.m, others[k]), *here = NEW(mat_to, y.m, device);
@@ -102,6 +102,6 @@ TEST(transfers, refuse_what_does_not_match) {
     float data[6] = {0};
     REFUSED(MAT_ERR_ARGUMENT, "needs 24 bytes", mat_to_host(data, sizeof data - 1, x.m));
     REFUSED(MAT_ERR_SHAPE, "1x1", mat_item(data, MAT_F32, x.m));
-    EACH (k, 6) CHECK(data[k] == 0);
+    EACH(k, 6) CHECK(data[k] == 0);
     EXPECT_SAMPLE(x.m, x);
 }

@@ -19,6 +19,7 @@ static void fail_each_allocation(scenario play) {
     allow_fallback();
     OK(mat_device_set_option(device, MAT_OPTION_CACHE_LIMIT, 0));
     OK(play(device, &wanted));
+    int64_t held = target_has_driver() ? stats_of(device).bytes_in_use : 0;
     for (int doomed = 1;; doomed++) {
         trace("allocation %d", doomed);
         char message[512];
@@ -34,7 +35,7 @@ static void fail_each_allocation(scenario play) {
 
         OK(again);
         CHECK(!d || result == wanted);
-        EQUAL(left, 0);
+        EQUAL(left, held);
         if (!target_has_driver()) EQUAL(seen.live, 0);
         if (!seen.failed) {
             OK(status);
@@ -65,23 +66,27 @@ static mat_status recording(mat_device *d, double *result) {
     if (THEN(mat_graph_begin(d)) == MAT_OK && THEN(network_step(&n)) != MAT_OK) mat_graph_abandon(d);
     THEN(mat_graph_end(&graph, d));
     THEN(mat_graph_dot(&dot, graph));
-    EACH (launch, 2) THEN(mat_graph_launch(graph));
+    EACH(launch, 2) THEN(mat_graph_launch(graph));
     THEN(mat_item(result, MAT_F64, n.loss));
     mat_graph_release(graph);
     network_release(&n);
     return status;
 }
 
-TEST(allocations, in_a_recording) { fail_each_allocation(recording); }
+TEST(allocations, in_a_recording) {
+    /* An equal graph keeps the fused kernels alive, or a driver would load them anew in each round. */
+    network n;
+    OK(network_create(&n, device));
+    OK(mat_graph_begin(device));
+    OK(network_step(&n));
+    end_recording();
+    network_release(&n);
+    fail_each_allocation(recording);
+}
 
 static float halve(float x, void *payload) {
     (void)payload;
     return x / 2;
-}
-
-static mat_status doubled(mat_matrix **result, mat_matrix *const *inputs, int32_t count, void *payload) {
-    (void)count, (void)payload;
-    return mat_add(result, inputs[0], inputs[0]);
 }
 
 static mat_status functions(mat_device *d, double *result) {
@@ -100,7 +105,7 @@ static mat_status functions(mat_device *d, double *result) {
     THEN(mat_max(&total, pinned, MAT_AXIS_ALL));
     THEN(mat_item(result, MAT_F64, total));
     mat_matrix *all[] = {x, pinned, total};
-    EACH (k, COUNT_OF(all)) mat_release(all[k]);
+    EACH(k, COUNT_OF(all)) mat_release(all[k]);
     mat_fn_release(expression);
     mat_fn_release(closure);
     return destroyed == 1 ? status : MAT_ERR_STATE;
@@ -119,7 +124,7 @@ static mat_status files(mat_device *d, double *result) {
     THEN(mat_max(&total, binary, MAT_AXIS_ALL));
     THEN(mat_item(result, MAT_F64, total));
     mat_matrix *all[] = {text, binary, total};
-    EACH (k, COUNT_OF(all)) mat_release(all[k]);
+    EACH(k, COUNT_OF(all)) mat_release(all[k]);
     return status;
 }
 

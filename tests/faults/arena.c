@@ -14,11 +14,6 @@ static mat_status copy_span(void *const *outputs, const void *const *inputs, int
     return MAT_OK;
 }
 
-static mat_status negated(mat_matrix **result, mat_matrix *const *inputs, int32_t count, void *payload) {
-    (void)count, (void)payload;
-    return mat_negative(result, inputs[0]);
-}
-
 /* Every kind of work, at sizes for which the CPU would map pages, start threads and load CBLAS. */
 static mat_status work(mat_device *d, const prepared *p, float *answer) {
     mat_matrix *x = NULL, *generator = NULL, *y = NULL, *square = NULL, *order = NULL, *sum = NULL, *window = NULL;
@@ -32,7 +27,7 @@ static mat_status work(mat_device *d, const prepared *p, float *answer) {
     THEN(mat_blas_trsm(&square, square, square, NULL, MAT_LEFT, MAT_LOWER, 0));
     THEN(mat_each_op(&square, square, p->native));
     THEN(mat_each_op(&square, square, p->block));
-    THEN(mat_on_host(&square, LIST(square), negated, NULL, NULL));
+    THEN(mat_on_host(&square, LIST(square), doubled, NULL, NULL));
     THEN(mat_random_permutation(&order, generator, 200));
     THEN(mat_view_slice(&window, square, 0, 0, 3, 3));
     THEN(mat_graph_begin(d));
@@ -46,7 +41,7 @@ static mat_status work(mat_device *d, const prepared *p, float *answer) {
     if (status == MAT_OK && mat_matmul(&y, x, x) != MAT_ERR_SHAPE) status = MAT_ERR_STATE;
     mat_graph_release(graph);
     mat_matrix *all[] = {x, generator, y, square, order, sum, window};
-    EACH (k, COUNT_OF(all)) mat_release(all[k]);
+    EACH(k, COUNT_OF(all)) mat_release(all[k]);
     return status;
 }
 
@@ -76,7 +71,7 @@ TEST(arena, calls_no_allocator_maps_nothing_and_starts_no_thread) {
 static mat_status train(mat_device *d, int steps, float *loss) {
     network n;
     mat_status status = network_create(&n, d);
-    EACH (step, steps) THEN(network_step(&n));
+    EACH(step, steps) THEN(network_step(&n));
     THEN(mat_item(loss, MAT_F32, n.loss));
     network_release(&n);
     return status;

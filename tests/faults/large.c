@@ -40,24 +40,19 @@ TEST(large, millions_of_rows_of_two_columns) {
     EXPECT(NEW(mat_cumsum, x.m, 1), ROWS, 2, SUM(k, j + 1, at(x, i, k)));
 }
 
-static mat_status negated(mat_matrix **result, mat_matrix *const *inputs, int32_t count, void *payload) {
-    (void)count, (void)payload;
-    return mat_negative(result, inputs[0]);
-}
-
 /* A hundred operations or more. Where compiling is cheap, one is an expression that was never seen before. */
 static void mixed_round(int64_t round, mat_matrix *source, const mat_fn *closure) {
     int mark = kept_count();
     int64_t side = 4 * (1 + round % 8);
     mat_matrix *x = NEW(mat_copy, NEW(mat_view_slice, source, 0, 0, side, side)), *refused = NULL;
-    EACH (k, 15) {
+    EACH(k, 15) {
         mat_matrix *y = NEW(mat_add_row, NEW(mat_matmul, x, NEW(mat_view_transpose, x)), NEW(mat_max, x, 0));
         OK(mat_softmax(&x, NEW(mat_multiply, y, real((double)k))));
         REFUSED(MAT_ERR_INDEX, "axis", mat_sum(&refused, x, 5));
     }
     char text[64];
     snprintf(text, sizeof text, "x -> x + %" PRId64, target_has_driver() ? 1 : round);
-    OK(mat_on_host(&x, LIST(NEW(mat_each_op, MAP(text, x), closure)), negated, NULL, NULL));
+    OK(mat_on_host(&x, LIST(NEW(mat_each_op, MAP(text, x), closure)), doubled, NULL, NULL));
     if (round % 10 == 0) {
         OK(mat_graph_begin(device));
         OK(mat_softmax(&x, NEW(mat_matmul, x, x)));
@@ -74,7 +69,7 @@ TEST(large, a_million_mixed_operations_end_with_flat_memory) {
     mat_fn *closure = native("f32(f32)", AS_FUNCTION(fabsf));
     size_t warm_heap = 0, later_heap = 0; /* The highest, since the cache of plans fills and halves. */
     int64_t warm_allocations = 0;
-    EACH (round, ROUNDS) {
+    EACH(round, ROUNDS) {
         mixed_round(round, source, closure);
         size_t *heap = round < WARM_ROUNDS ? &warm_heap : &later_heap, now = mallinfo2().uordblks;
         if (now > *heap) *heap = now;

@@ -7,7 +7,7 @@ TEST(limits, refuse_sizes_that_overflow_before_allocating) {
     mat_matrix *generator = NEW(mat_random_generator, device, 1);
     mat_matrix *tall = NEW(mat_view_broadcast, one, (int64_t)1 << 40, 1), *wide = NEW(mat_view_transpose, tall);
     int64_t allocations = stats_of(device).allocations;
-    EACH (k, COUNT_OF(huge)) {
+    EACH(k, COUNT_OF(huge)) {
         int64_t n = huge[k];
         trace("%" PRId64, n);
         REFUSED(MAT_ERR_SHAPE, "too large", mat_zeros(&out, device, MAT_F64, n, n));
@@ -55,7 +55,7 @@ TEST(limits, on_length_and_depth) {
     EXPECT(MAP(repeated(repeated("x -> ", "abs(", DEEP, "x"), ")", DEEP, ""), x.m), 3, 70, fabs(at(x, i, j)));
     check_refused(repeated(repeated("x -> ", "abs(", DEEP + 1, "x"), ")", DEEP + 1, ""), "100 deep");
     const char *openers[] = {"(", "-", "~", "x**", "where(x,"};
-    EACH (k, COUNT_OF(openers)) check_refused(repeated("x -> ", openers[k], 8000, "x"), "100 deep");
+    EACH(k, COUNT_OF(openers)) check_refused(repeated("x -> ", openers[k], 8000, "x"), "100 deep");
 }
 
 TEST(limits, on_values_and_reductions) {
@@ -81,11 +81,11 @@ TEST(limits, on_operands_and_results) {
     sample x = floats(3, 70);
     const mat_matrix *inputs[INS + 1];
     mat_matrix *outputs[OUTS] = {0};
-    EACH (k, INS + 1) inputs[k] = x.m;
+    EACH(k, INS + 1) inputs[k] = x.m;
     const char *parameters = repeated("x", ", p#", INS - 1, " -> s = x");
     const char *text = repeated(repeated(parameters, " + p#", INS - 1, "; s"), ", s + #", OUTS - 1, "");
     OK(mat_map(outputs, OUTS, inputs, INS, parsed(text)));
-    EACH (k, OUTS) EXPECT(keep(outputs[k]), 3, 70, INS * at(x, i, j) + fmax((double)k - 1, 0));
+    EACH(k, OUTS) EXPECT(keep(outputs[k]), 3, 70, INS * at(x, i, j) + fmax((double)k - 1, 0));
 
     check_refused(repeated("x", ", p#", INS, " -> x"), "32 parameters");
     check_refused(repeated("x -> x", ", x + #", OUTS, ""), "16 results");

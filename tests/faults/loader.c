@@ -41,7 +41,7 @@ TEST(loader, says_why_it_refuses_a_table) {
                               {"misnamed", "needs a name"}, {"taken", "already loaded"}};
     int32_t count = mat_backend_count();
     const char *name = NULL;
-    EACH (k, COUNT_OF(cases)) {
+    EACH(k, COUNT_OF(cases)) {
         setenv("STUB_FAULT", cases[k][0], 1);
         REFUSED(MAT_ERR_BACKEND, cases[k][1], mat_backend_load(&name, HERE_BUILT "/mat-stub.so"));
     }
@@ -71,7 +71,7 @@ TEST(loader, never_looks_in_the_working_directory) {
     mat_device *d = NULL;
     const char *paths[] = {"", ".", ":", "../faults:"};
     int32_t count = mat_backend_count();
-    EACH (k, COUNT_OF(paths)) {
+    EACH(k, COUNT_OF(paths)) {
         setenv("MAT_BACKEND_PATH", paths[k], 1);
         REFUSED(MAT_ERR_DEVICE, "no such backend", mat_device_open(&d, "stub"));
         EQUAL(mat_backend_count(), count);

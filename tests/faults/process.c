@@ -41,7 +41,7 @@ TEST(process, forks_in_the_midst_of_threaded_work) {
     pthread_t thread;
     void *right = NULL;
     EQUAL(pthread_create(&thread, NULL, keep_computing, device), 0);
-    EACH (k, 5) {
+    EACH(k, 5) {
         pid_t child = fork();
         if (!child) {
             alarm(60);
@@ -67,7 +67,7 @@ static int try_inherited_handles(mat_matrix *x, mat_matrix *pinned, mat_graph *g
                                    mat_graph_begin(device),
                                    mat_device_synchronize(device),
                                    mat_device_open(&again, target())};
-    EACH (k, COUNT_OF(statuses))
+    EACH(k, COUNT_OF(statuses))
         if (statuses[k] != MAT_ERR_STATE) return (int)k + 1;
     if (!strstr(mat_last_error(), "fork") || !computes(cpu)) return 100;
     drop_since(0, NULL);

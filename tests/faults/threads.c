@@ -15,7 +15,7 @@ typedef struct {
 
 static void *run_rounds(void *payload) {
     worker *w = payload;
-    EACH (k, ROUNDS)
+    EACH(k, ROUNDS)
         if (w->status == MAT_OK) w->status = w->round(w->index);
     snprintf(w->message, sizeof w->message, "%s", mat_last_error());
     return NULL;
@@ -24,12 +24,12 @@ static void *run_rounds(void *payload) {
 static void on_all_threads(mat_status (*round)(int64_t thread)) {
     pthread_t threads[THREADS];
     worker workers[THREADS];
-    EACH (k, THREADS) {
+    EACH(k, THREADS) {
         workers[k] = (worker){round, k, MAT_OK};
         EQUAL(pthread_create(&threads[k], NULL, run_rounds, &workers[k]), 0);
     }
-    EACH (k, THREADS) pthread_join(threads[k], NULL);
-    EACH (k, THREADS) OK(mat_set_error(workers[k].status, workers[k].message));
+    EACH(k, THREADS) pthread_join(threads[k], NULL);
+    EACH(k, THREADS) OK(mat_set_error(workers[k].status, workers[k].message));
 }
 
 static sample x;
@@ -37,15 +37,10 @@ static mat_matrix *tally, *large;
 static mat_fn *expression, *closure, *threaded;
 static mat_graph *graph;
 
-static mat_status doubled(mat_matrix **result, mat_matrix *const *inputs, int32_t count, void *payload) {
-    (void)count, (void)payload;
-    return mat_add(result, inputs[0], inputs[0]);
-}
-
 static mat_status expect_multiple(const mat_matrix *y, double factor) {
     float values[ROWS * COLS];
     mat_status status = mat_to_host(values, sizeof values, y);
-    EACH (k, ROWS * COLS)
+    EACH(k, ROWS * COLS)
         if (values[k] != factor * fabs(x.values[k])) THEN(mat_set_error(MAT_ERR_STATE, "a value is wrong"));
     return status;
 }
@@ -71,7 +66,7 @@ static mat_status mixed_round(int64_t thread) {
     if (status == MAT_OK && (!mat_sum(&bad, y, 10 + (int)thread) || !strstr(mat_last_error(), own)))
         status = MAT_ERR_STATE;
     mat_matrix *all[] = {k, y, view, pinned};
-    EACH (i, COUNT_OF(all)) mat_release(all[i]);
+    EACH(i, COUNT_OF(all)) mat_release(all[i]);
     return status;
 }
 
@@ -119,7 +114,7 @@ TEST(threads, add_to_one_recording) {
 
 static mat_status increment(void *const *outputs, const void *const *inputs, int64_t count, void *payload) {
     (void)payload;
-    EACH (k, count) ((float *)outputs[0])[k] = ((const float *)inputs[0])[k] + 1;
+    EACH(k, count) ((float *)outputs[0])[k] = ((const float *)inputs[0])[k] + 1;
     return MAT_OK;
 }
 

@@ -195,6 +195,11 @@ mat_graph *end_recording(void) {
 
 void count_call(void *payload) { ++*(int *)payload; }
 
+mat_status doubled(mat_matrix **result, mat_matrix *const *inputs, int32_t input_count, void *payload) {
+    (void)input_count, (void)payload;
+    return mat_add(result, inputs[0], inputs[0]);
+}
+
 void seed_random(uint64_t seed) { random_state = seed * 0x9e3779b97f4a7c15U; }
 
 int64_t random_below(int64_t bound) {

@@ -112,6 +112,9 @@ mat_graph *end_recording(void);
 /* A destructor that counts its calls in the int at `payload`. */
 void count_call(void *payload);
 
+/* A `mat_host_cb` that doubles its first input. */
+mat_status doubled(mat_matrix **result, mat_matrix *const *inputs, int32_t input_count, void *payload);
+
 /* A number below `bound`, from a sequence that `seed_random` restarts. */
 int64_t random_below(int64_t bound);
 void seed_random(uint64_t seed);

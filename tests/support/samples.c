@@ -74,9 +74,9 @@ sample sample_of(mat_device *d, mat_dtype dtype, int64_t rows, int64_t cols, lay
     frame f = frame_of(how, rows, cols);
     size_t size = mat_dtype_size(dtype), value_bytes = (size_t)(rows * cols) * sizeof *values;
     char *data = keep_zeros((size_t)(f.rows * f.cols) * size);
-    EACH (k, f.rows * f.cols) memcpy(data + k * size, &(uint64_t){encode(dtype, MARGIN)}, size);
-    EACH (i, rows) {
-        EACH (j, cols) {
+    EACH(k, f.rows * f.cols) memcpy(data + k * size, &(uint64_t){encode(dtype, MARGIN)}, size);
+    EACH(i, rows) {
+        EACH(j, cols) {
             uint64_t element = encode(dtype, values[i * cols + j]);
             memcpy(data + (f.first + i * f.down + j * f.across) * size, &element, size);
         }
@@ -88,7 +88,7 @@ sample sample_of(mat_device *d, mat_dtype dtype, int64_t rows, int64_t cols, lay
 
 sample sample_on(mat_device *d, mat_dtype dtype, int64_t rows, int64_t cols, layout how) {
     double *values = keep_zeros((size_t)(rows * cols) * sizeof *values);
-    EACH (k, rows * cols)
+    EACH(k, rows * cols)
         values[k] = (double)(dtype == MAT_BOOL    ? random_below(2)
                              : is_unsigned(dtype) ? random_below(9)
                                                   : random_below(17) - 8);
@@ -102,7 +102,7 @@ sample read_back(const mat_matrix *x) {
     char *data = keep_zeros((size_t)count * size);
     sample s = {(mat_matrix *)x, mat_rows(x), mat_cols(x), keep_zeros((size_t)count * sizeof(double))};
     OK(mat_to_host(data, (size_t)count * size, x));
-    EACH (k, count) {
+    EACH(k, count) {
         uint64_t bits = 0;
         memcpy(&bits, data + k * size, size);
         s.values[k] = decode(dtype, bits);
@@ -135,9 +135,9 @@ void check_margins(place where, sample s) {
     frame f = frame_of(s.layout, s.rows, s.cols);
     sample base = read_back(s.base);
     double margin = mat_dtype_of(s.m) == MAT_BOOL ? 1 : MARGIN;
-    EACH (i, s.rows)
-        EACH (j, s.cols) base.values[f.first + i * f.down + j * f.across] = margin;
-    EACH (i, f.rows)
-        EACH (j, f.cols) check_element(where, base, i, j, margin, 0);
+    EACH(i, s.rows)
+        EACH(j, s.cols) base.values[f.first + i * f.down + j * f.across] = margin;
+    EACH(i, f.rows)
+        EACH(j, f.cols) check_element(where, base, i, j, margin, 0);
     drop_since(mark, NULL);
 }

@@ -50,11 +50,11 @@ static inline double at_or(sample s, int64_t i, int64_t j, double outside) {
 
 #define EACH(k, count) for (int64_t k = 0; k < (count); k++)
 
-#define FOLD(combine, start, k, count, term)                \
-    ({                                                      \
-        double over_##k = start;                            \
-        EACH (k, count) over_##k = combine(over_##k, term); \
-        over_##k;                                           \
+#define FOLD(combine, start, k, count, term)               \
+    ({                                                     \
+        double over_##k = start;                           \
+        EACH(k, count) over_##k = combine(over_##k, term); \
+        over_##k;                                          \
     })
 
 static inline double plus(double a, double b) { return a + b; }
