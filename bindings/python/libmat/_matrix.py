@@ -111,6 +111,9 @@ def _prefix(name: str) -> Callable[[Matrix], Matrix]:
     return unary(name, f"`mat.{name}`")
 
 
+_view_transpose = _prefix("view_transpose")
+
+
 class Matrix:
     """Rows and columns of one type on one device. `mat.asarray` and the likes of `mat.zeros` make one."""
 
@@ -176,11 +179,14 @@ class Matrix:
         """Whether it can be an output."""
         return bool(lib.is_writable(self._handle))
 
-    T = property(_prefix("view_transpose"), doc="A transposed view.")
+    @property
+    def T(self) -> Matrix:
+        """A transposed view."""
+        return _view_transpose(self)
 
     def transpose(self) -> Matrix:
         """A transposed view, as in NumPy. `mat.transpose` copies."""
-        return self.T  # type: ignore[no-any-return]
+        return self.T
 
     def reshape(self, shape: Shape, *more: int) -> Matrix:
         """The elements in row-major order under another shape: a view where strides can express it, else a copy."""
