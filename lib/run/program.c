@@ -63,7 +63,7 @@ static mat_status launch_on_device(const runner *r, plan_kernel *k, const mat_la
         TRY(status);
     }
     TRY(device->backend.launch(r->queue, k->compiled, launch));
-    device->stats.launches += !r->prepare && r->queue == device->queue;
+    device->stats.launches += !r->prepare && !r->uncounted && r->queue == device->queue;
     return MAT_OK;
 }
 

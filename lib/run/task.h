@@ -41,7 +41,7 @@ typedef struct {
     mat_device *device;
     void *queue;      /* The device's own, or a capture. */
     bool prepare;     /* As MAT_WORK_PREPARE. */
-    bool uncounted;   /* A fallback is only a way to move data: it is neither counted nor forbidden. */
+    bool uncounted;   /* It only moves data, so no launch or fallback is counted, and none is forbidden. */
     bool needed_host; /* Set when the task left the queue, or would. */
     buffer *staging;  /* Host memory for a fallback, grown as needed. The runner's owner releases it. */
 } runner;

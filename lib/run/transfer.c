@@ -69,7 +69,7 @@ mat_status mat_from_host(mat_matrix **out, mat_device *device, mat_dtype dtype, 
                          const void *data) {
     call c;
     if (call_begin_new(&c, CALLER, out, device, NULL, 0)) {
-        c.eager = true;
+        c.eager = c.uncounted = true;
         if (call_output(&c, c.out[0], dtype, rows, cols) &&
             call_require(&c, data || !rows || !cols, MAT_ERR_ARGUMENT, "data is NULL")) {
             buffer source = borrow(device, data, c.out[0]->buffer->size);
@@ -83,6 +83,7 @@ mat_status mat_from_host(mat_matrix **out, mat_device *device, mat_dtype dtype, 
 static mat_status read_into(const char *name, const mat_matrix *host, const mat_matrix *x) {
     call c;
     if (call_begin_on(&c, name, NULL, NULL, 0, OPERANDS(x)) && call_try(&c, device_check_live(c.device))) {
+        c.uncounted = true;
         call_transfer(&c, TASK_DOWNLOAD, host, x, true);
         if (call_ok(&c)) call_try(&c, device_wait(c.device));
     }

@@ -81,6 +81,7 @@ TEST(expressions, are_one_launch_and_one_buffer) {
     mat_matrix *x = floats(37, 53).m, *out = floats(37, 53).m;
     int64_t before = launches(), peak = stats_of(device).bytes_peak;
     OK(mat_each_op(&out, x, parsed(softmax)));
+    read_back(out); /* Reading is no launch. */
     EQUAL(launches() - before, 1);
     OK(mat_layer_norm(&out, x, NULL, NULL, 1e-5));
     EQUAL(launches() - before, 2);

@@ -13,7 +13,7 @@ static void leaves_no_trace(void (*refuse)(mat_matrix **out, mat_matrix *x)) {
         drop_since(mark, NULL);
         CHECK(out == before);
         EQUAL(stats_of(device).bytes_in_use, old.bytes_in_use);
-        if (!target_is_host()) EQUAL(stats_of(device).launches, old.launches);
+        EQUAL(stats_of(device).launches, old.launches);
     }
     EXPECT_SAMPLE(x.m, x);
     EXPECT_SAMPLE(given.m, given);
