@@ -1,2 +1,4 @@
-/* Stands for a vendor's library: a plugin links it, and then is moved to where it cannot be found. */
-const int absent_version = 1;
+/* Stands for a vendor's library: a plugin links it, under a soname that no file has. */
+#include <mat/backend.h>
+
+const mat_backend *absent_table(void) { return NULL; }

@@ -61,7 +61,7 @@ TEST(loader, says_why_it_refuses_a_file) {
     setenv("MAT_BACKEND_PATH", folder, 1);
     mat_device *d = NULL;
     REFUSED(MAT_ERR_BACKEND, "calls itself 'stub'", mat_device_open(&d, "alias"));
-    REFUSED(MAT_ERR_BACKEND, "libabsent.so", mat_device_open(&d, "needy"));
+    REFUSED(MAT_ERR_BACKEND, "libnowhere.so", mat_device_open(&d, "needy"));
     REFUSED(MAT_ERR_BACKEND, "LD_LIBRARY_PATH", mat_backend_device_count(&(int32_t){0}, "needy"));
     CHECK(!d && !name);
 }

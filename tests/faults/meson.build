@@ -1,7 +1,7 @@
-absent = shared_library('absent', 'absent.c')
+absent = shared_library('absent', 'absent.c', include_directories: public_include, link_args: '-Wl,-soname,libnowhere.so')
 fault_plugins = test_plugins + [
   shared_module('mat-stub', 'stub.c', kwargs: test_plugin),
-  shared_module('mat-needy', 'stub.c', link_with: absent, override_options: 'b_asneeded=false', kwargs: test_plugin),
+  shared_module('mat-needy', 'needy.c', link_with: absent, kwargs: test_plugin),
 ]
 
 # For each program: its sources, its suite, and the devices that it runs on.

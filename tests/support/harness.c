@@ -2,12 +2,13 @@
 
 #include <ftw.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 
 enum { ARENA_BYTES = 256 << 20, MOST_KEPT = 8192 };
 
 mat_device *device;
 
-typedef enum { MATRIX, FUNCTION, GRAPH, DEVICE, MEMORY, FOLDER } kind;
+typedef enum { MATRIX, FUNCTION, GRAPH, DEVICE, MEMORY, ARENA, FOLDER } kind;
 
 static struct {
     kind kind;
@@ -86,16 +87,24 @@ mat_matrix *drop_since(int mark, mat_matrix *spared) {
         case GRAPH: mat_graph_release(pointer); break;
         case DEVICE: mat_device_release(pointer); break;
         case FOLDER: nftw(pointer, remove_entry, 8, FTW_DEPTH | FTW_PHYS); break;
+        case ARENA: munmap(pointer, ARENA_BYTES); break;
         case MEMORY: free(pointer); break;
         }
     }
     return spared ? keep(spared) : NULL;
 }
 
+/* Not from malloc, which would touch all of it under Meson's MALLOC_PERTURB_. */
+static void *arena_memory(void) {
+    void *memory = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED);
+    return hold(ARENA, memory);
+}
+
 mat_device *open_twin(void) {
     mat_device *twin = NULL;
     if (target_is("arena"))
-        OK(mat_device_open_arena(&twin, hold(MEMORY, malloc(ARENA_BYTES)), ARENA_BYTES));
+        OK(mat_device_open_arena(&twin, arena_memory(), ARENA_BYTES));
     else
         OK(mat_device_open(&twin, target()));
     return keep_device(twin);
