@@ -118,7 +118,7 @@ static void load_empty_kernel(bench *b) {
 }
 
 int main(int argc, char **argv) {
-    bench b = {.function = halve};
+    bench b = {0};
     check(mat_device_open(&b.device, argc > 1 ? argv[1] : "auto"));
     printf("%-34s %4s %14s %14s %14s\n", "nanoseconds", "side", "libmat", "baseline", "baseline / us");
     if (!strcmp(mat_device_name(b.device), "cuda")) {
@@ -131,9 +131,13 @@ int main(int argc, char **argv) {
         const int sides[] = {4, 8, 16, 24, 32, 1024, 2048};
         for (size_t i = 0; i < sizeof sides / sizeof *sides; i++)
             compare(&b, "matmul, beside CBLAS", sides[i], multiply, multiply_plainly, multiply_plainly);
-        check(mat_fn_native(&b.fn, "f32(f32)", (void (*)(void))halve));
-        compare(&b, "native function, beside a loop", 1024, map_native, map_plainly, map_plainly);
-        mat_fn_release(b.fn);
+        for (int i = 0; i < 2; i++) {
+            b.function = i ? fabsf : halve;
+            check(mat_fn_native(&b.fn, "f32(f32)", (void (*)(void))b.function));
+            compare(&b, i ? "libm's fabsf, beside a loop" : "own function, beside a loop", 1024, map_native,
+                    map_plainly, map_plainly);
+            mat_fn_release(b.fn);
+        }
     }
     mat_device_release(b.device);
     return 0;

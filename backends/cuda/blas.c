@@ -2,6 +2,7 @@
  * so that each node of a graph can have its own. The rest go to cuBLAS. */
 #include "cuda/queue.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum { PLANS = 64, MOST_WORKSPACE = 32 << 20, BLAS_WORKSPACE = 4 << 20, BEST_ALIGNMENT = 256 };
@@ -22,6 +23,8 @@ typedef struct {
 } gemm_plan;
 
 struct products {
+    products *next;
+    CUcontext context;
     cublasLtHandle_t lt;
     cublasHandle_t blas;
     gemm_plan plans[PLANS];
@@ -217,12 +220,29 @@ static mat_status run_blas(cuda_queue *q, products *all, const mat_routine *r) {
         data_type(r->c.dtype), r->ldc, r->c_step, r->batch, compute_type(r), CUBLAS_GEMM_DEFAULT));
 }
 
+/* Handles pass from closed queues to new ones and are never destroyed: a queue may close in an exit handler, after
+ * cuBLAS has taken itself down. They hold their context open. */
+static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
+static products *spares;
+
+static mat_status products_acquire(cuda_queue *q) {
+    pthread_mutex_lock(&spare_lock);
+    products **link = &spares;
+    while (*link && (*link)->context != q->context) link = &(*link)->next;
+    products *all = *link;
+    if (all) *link = all->next;
+    pthread_mutex_unlock(&spare_lock);
+    if (!all) all = alloc_zeroed(NULL, sizeof *all);
+    if (!all) return MAT_ERR_MEMORY;
+    q->products = all;
+    return all->context ? MAT_OK : CU(cuDevicePrimaryCtxRetain, &all->context, q->device);
+}
+
 mat_status cuda_routine(void *queue, const mat_routine *routine) {
     cuda_queue *q = queue, *owner = owner_of(q);
     if (routine->c.dtype >= TYPE_END || (routine->a.dtype == MAT_BF16 && owner->arch < 80)) return MAT_ERR_UNSUPPORTED;
     if (!is_blas_routine(routine)) return gpu_routine(&q->gpu, routine);
-    if (!owner->products) owner->products = alloc_zeroed(q->gpu.device, sizeof(products));
-    if (!owner->products) return MAT_ERR_MEMORY;
+    if (!owner->products) TRY(products_acquire(owner));
     IN_CONTEXT(q);
     NAMED(routine->name);
     if (routine->kind == MAT_ROUTINE_GEMM) {
@@ -235,7 +255,8 @@ mat_status cuda_routine(void *queue, const mat_routine *routine) {
 
 void products_release(cuda_queue *q) {
     if (!q->products) return;
-    if (q->products->lt) lt.cublasLtDestroy(q->products->lt);
-    if (q->products->blas) blas.cublasDestroy(q->products->blas);
-    host->free(q->gpu.device, q->products);
+    pthread_mutex_lock(&spare_lock);
+    q->products->next = spares;
+    spares = q->products;
+    pthread_mutex_unlock(&spare_lock);
 }

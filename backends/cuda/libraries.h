@@ -30,13 +30,13 @@
     X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 
 #define LT_FUNCTIONS(X) \
-    X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic) \
+    X(cublasLtCreate) X(cublasLtGetStatusString) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic) \
     X(cublasLtMatmulDescInit_internal) X(cublasLtMatmulDescSetAttribute) \
     X(cublasLtMatrixLayoutInit_internal) X(cublasLtMatrixLayoutSetAttribute) \
     X(cublasLtMatmulPreferenceInit_internal) X(cublasLtMatmulPreferenceSetAttribute)
 
 #define BLAS_FUNCTIONS(X) \
-    X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) \
+    X(cublasCreate) X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) \
     X(cublasGetStatusString) X(cublasGemmStridedBatchedEx_64) \
     X(cublasSsymm_64) X(cublasSsyrk_64) X(cublasSsyr2k_64) X(cublasStrmm_64) X(cublasStrsm_64) \
     X(cublasDsymm_64) X(cublasDsyrk_64) X(cublasDsyr2k_64) X(cublasDtrmm_64) X(cublasDtrsm_64)

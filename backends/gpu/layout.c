@@ -3,12 +3,6 @@
 
 #include <stdlib.h>
 
-#include <stdio.h>
-static int64_t T(const char *name, int64_t otherwise) {
-    const char *v = getenv(name);
-    return v && atoi(v) ? atoi(v) : otherwise;
-}
-
 enum {
     PACK_BYTES = 16,
     SECTOR_BYTES = 32,
@@ -95,7 +89,7 @@ static uint8_t unrolling(const request *r, int64_t v, int64_t bytes) {
 /* How many of `most` blocks should share the work of each of `groups`, for each processor to have that many. */
 static int64_t parts_for(const request *r, int64_t groups, int64_t most, int64_t per_processor) {
     enum { FEWEST_WORTH_A_FINISH = 8 };
-    int64_t wanted = smaller(r->limits->processors * T("T_FILL", per_processor) / groups, most);
+    int64_t wanted = smaller(r->limits->processors * per_processor / groups, most);
     return wanted < 2 || most < FEWEST_WORTH_A_FINISH ? 1 : divide_up(most, divide_up(most, wanted));
 }
 
@@ -103,11 +97,10 @@ static int64_t lay_out_flat(const request *r) {
     layout *l = r->layout;
     bool reduces = r->kernel->program->reduces;
     l->skeleton = SKELETON_FLAT;
-    l->threads = (uint16_t)smaller(T("T_THREADS", THREADS), r->limits->most_threads);
+    l->threads = (uint16_t)smaller(THREADS, r->limits->most_threads);
     l->group = l->threads;
     choose_pack(r, PACK_BYTES, true);
-    l->u =
-        unrolling(r, l->v, reduces ? T("T_BYTES", 64) : T("T_BYTES", l->v * r->kernel->widest < PACK_BYTES ? 32 : 16));
+    l->u = unrolling(r, l->v, reduces ? 64 : l->v * r->kernel->widest < PACK_BYTES ? 32 : 16);
     r->g->tile_cols = r->cols;
     int64_t blocks = divide_up(r->rows * r->cols, (int64_t)l->threads * l->u * l->v);
     return reduces ? r->g->parts = parts_for(r, 1, blocks, 16) : blocks;
@@ -138,23 +131,18 @@ static int64_t lay_out_tiled(const request *r) {
     bool dense = true;
     int64_t strides = r->rows, aligned = choose_tiled(r, &dense, &strides), size = r->kernel->widest;
     if (!l->tiles) return 0;
-    int64_t bytes = T("T_TILE", TILE_BYTES) / l->tiles, capacity = bytes / size,
-            short_side = smaller(SHORT_SIDE, capacity / WARP);
+    int64_t bytes = TILE_BYTES / l->tiles, capacity = bytes / size, short_side = smaller(SHORT_SIDE, capacity / WARP);
     bool low = r->rows <= short_side && r->rows <= r->cols, narrow = !low && r->cols <= short_side;
     l->skeleton = SKELETON_TILED;
-    l->threads = (uint16_t)smaller(T("T_THREADS", THREADS), r->limits->most_threads);
+    l->threads = (uint16_t)smaller(THREADS, r->limits->most_threads);
     l->tile_bytes = (uint16_t)(bytes + bytes / 8);
     choose_pack(r, PACK_BYTES, narrow);
     l->stage_v = (uint8_t)(dense && low ? aligned : smaller(aligned, strides & -strides));
     l->stage_wraps = r->rows & (l->stage_v - 1);
-    l->u = unrolling(r, l->v, T("T_BYTES", 64));
-    l->stage_u = unrolling(r, l->stage_v, T("T_SBYTES", 64));
+    l->u = unrolling(r, l->v, 64);
+    l->stage_u = unrolling(r, l->stage_v, l->stage_v > 1 ? 64 : 8 * size);
 
-    g->tile_rows = low      ? r->rows
-                   : narrow ? round_side(capacity / r->cols)
-                            : T("T_TR", size == 1   ? 128
-                                        : size == 8 ? 32
-                                                    : 64);
+    g->tile_rows = low ? r->rows : narrow ? round_side(capacity / r->cols) : size == 1 ? 128 : size == 8 ? 32 : 64;
     /* The room that a column takes is that of IN_TILE, for the type with most spare elements. */
     int64_t spare = 4, column = g->tile_rows * size + (l->v > 1 && g->tile_rows >= WARP ? larger(spare, size) : 0) +
                                 divide_up(larger(spare, size), l->v);
@@ -193,11 +181,10 @@ static int64_t lay_out_rows(const request *r) {
     choose_pack(r, PACK_BYTES, false);
     /* A thread's share of a row, in packs: what suits it, and the most that its registers hold. */
     int64_t packs = r->cols / l->v, most = larger((k->widest == 8 ? 16 : 32) / larger(k->full_loads, 1) / l->v, 1);
-    int64_t usual = smaller(larger(T("T_SHARE", 16) / l->v, 1), most),
-            threads = smaller(T("T_THREADS", THREADS / 2), r->limits->most_threads);
+    int64_t usual = smaller(larger(16 / l->v, 1), most), threads = smaller(THREADS / 2, r->limits->most_threads);
     int64_t group = power_of_two_above(divide_up(packs, usual));
     /* Threads that are a whole row apart share no sector, so a short row gets several if that leaves none idle. */
-    int64_t least_bytes = power_of_two_above(packs) == packs ? SECTOR_BYTES : T("T_SECTOR", PACK_BYTES / 2);
+    int64_t least_bytes = power_of_two_above(packs) == packs ? SECTOR_BYTES : PACK_BYTES / 2;
     group =
         larger(group, smaller(least_bytes / (l->v * k->widest), (int64_t)1 << (63 - __builtin_clzll((uint64_t)packs))));
     group = smaller(group, k->multipass ? r->limits->most_threads : threads);
@@ -205,8 +192,7 @@ static int64_t lay_out_rows(const request *r) {
     l->group = (uint16_t)group;
     l->threads = (uint16_t)larger(group, threads);
     l->resident = share <= (k->multipass ? most : usual) && k->program->instr_count * share * l->v <= MOST_RESIDENT;
-    l->u =
-        l->resident ? (uint8_t)(share <= 6 ? share : power_of_two_above(share)) : unrolling(r, l->v, T("T_BYTES", 64));
+    l->u = l->resident ? (uint8_t)(share <= 6 ? share : power_of_two_above(share)) : unrolling(r, l->v, 64);
     tile_short_rows(r);
 
     int64_t blocks = divide_up(r->rows, l->threads / group);
@@ -219,12 +205,12 @@ static int64_t lay_out_columns(const request *r) {
     layout *l = r->layout;
     geometry *g = r->g;
     l->skeleton = SKELETON_COLUMNS;
-    l->threads = l->group = (uint16_t)smaller(T("T_THREADS", THREADS), r->limits->most_threads);
+    l->threads = l->group = (uint16_t)smaller(THREADS, r->limits->most_threads);
     choose_pack(r, larger(32 / power_of_two_above(r->kernel->partial_bytes), 1), false);
-    l->u = unrolling(r, l->v, T("T_BYTES", 64));
+    l->u = unrolling(r, l->v, 64);
     int64_t packs = r->cols / l->v;
     /* Few rows leave the threads of a block nothing to share, so they spread out instead. */
-    int64_t down = smaller(power_of_two_above(divide_up(r->rows, l->u)), l->threads / T("T_ACROSS", WARP));
+    int64_t down = smaller(power_of_two_above(divide_up(r->rows, l->u)), l->threads / WARP);
     g->tile_cols = packs <= smaller(2 * WARP, l->threads) ? packs : smaller(packs, l->threads / down);
     g->tile_rows = l->threads / g->tile_cols;
     g->tiles_across = divide_up(packs, g->tile_cols);
