@@ -12,8 +12,6 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-ffp-contract=off',
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wvla', '-Wno-missing-field-initializers'),
-  # GCC would clear and copy structs with `rep`, which takes longer to start than a small call may.
-  cc.get_supported_arguments('-mstringop-strategy=libcall'),
   language: 'c',
 )
 

@@ -162,6 +162,7 @@ static step *write_stage(compiler *c, int32_t stage_index, step *next) {
             s[-1].output = (int32_t)s->instr.bits;
         if (!(s->depends & CHANGED_TILE)) continue;
         out->sweeps = true;
+        c->script->map_count += s->kind == STEP_MAP;
         bool slow = (s->instr.op >= MAT_OP_EXP && s->instr.op <= MAT_OP_ERF) || s->instr.op == MAT_OP_POWER ||
                     s->instr.op == MAT_OP_PHILOX || s->instr.op == MAT_OP_PERMUTE || s->kind == STEP_GATHER;
         c->script->cost += s->size * (slow ? ELEMENTARY_COST : 1);

@@ -10,8 +10,9 @@ typedef struct {
     const mat_operand *operands;
     char **values; /* Where each instruction's tile is now: in its room, or in an operand's own memory. */
     char *rooms[ROOM_KINDS];
-    char *fresh;      /* Partial results on their way into a cascade. */
-    unsigned started; /* A bit for each stage that has a previous tile. */
+    char *fresh;                 /* Partial results on their way into a cascade. */
+    unsigned started;            /* A bit for each stage that has a previous tile. */
+    const char *ahead, *horizon; /* What is still to be prefetched of the first input's next tile or row. */
     tile previous[MOST_STAGES];
     cascade cascades[MOST_REDUCTIONS];
 } worker;
@@ -22,6 +23,7 @@ static void worker_init(worker *w, const job *j, int32_t thread) {
     w->job = j;
     w->operands = j->launch->operands;
     w->started = 0;
+    w->ahead = w->horizon = NULL;
     w->fresh = memory;
     memory += j->level_bytes;
     for (int32_t i = 0; i < s->reduction_count; i++) {
@@ -49,9 +51,31 @@ static bool is_contiguous(const mat_operand *x, const tile *t) {
     return (t->width == 1 || x->col_stride == 1) && (t->height == 1 || x->row_stride == t->width);
 }
 
-static char *load(const worker *w, const step *s, char *room, const tile *t) {
+/* Memory would sit idle while a long script computes, so each map asks for its share of what is loaded next. */
+static void aim_prefetch(worker *w, const mat_operand *x, const tile *t) {
+    int64_t size = type_size(x->dtype), whole_row = w->job->script->multipass && t->height == 1;
+    if (w->ahead < w->horizon || (whole_row && t->col)) return;
+    int64_t count = whole_row ? x->cols : t->height * t->width;
+    w->ahead = operand_at(x, t->row, t->col) + (whole_row ? x->row_stride : count) * size;
+    w->horizon = w->ahead + count * size;
+}
+
+static void prefetch_some(worker *w) {
+    const job *j = w->job;
+    for (size_t asked = 0; asked < j->room_bytes[ROOM_TILE] && w->ahead < w->horizon;
+         asked += CACHE_LINE * (size_t)j->script->map_count) {
+        PREFETCH(w->ahead);
+        w->ahead += CACHE_LINE;
+    }
+}
+
+static char *load(worker *w, const step *s, char *room, const tile *t) {
     const mat_operand *x = &w->operands[s->instr.bits];
-    if (is_contiguous(x, t) && !w->job->copies_loads) return operand_at(x, t->row, t->col);
+    if (is_contiguous(x, t) && !w->job->copies_loads) {
+        if (w->job->prefetches && w->job->script->map_count > 2 && s->instr.varies == MAT_VARIES_BOTH)
+            aim_prefetch(w, x, t);
+        return operand_at(x, t->row, t->col);
+    }
     kernels.copies[s->size](dense_at(room, t), place_in(x, t), t->height, t->width);
     return room;
 }
@@ -168,6 +192,7 @@ static void run_tile(worker *w, int32_t stage_index, const tile *whole) {
             w->rooms[s->room] + (size_t)s->slot * j->room_bytes[s->room] + (s->room == ROOM_ROWS ? t.col * s->size : 0);
         switch (s->kind) {
         case STEP_MAP:
+            prefetch_some(w);
             if (s->output >= 0 && !j->streams && is_contiguous(&w->operands[s->output], &t))
                 room = operand_at(&w->operands[s->output], t.row, t.col);
             s->map(room, values[args[0]], args[1] < 0 ? NULL : values[args[1]], args[2] < 0 ? NULL : values[args[2]],

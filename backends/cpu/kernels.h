@@ -4,6 +4,11 @@
 
 #include "common/types.h"
 
+enum { CACHE_LINE = 64 };
+
+/* Starts a line on its way to the second cache. Any address will do. */
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+
 /* `out[i] = op(a[i], b[i], c[i])`. `out` may be an argument of the same size, but overlaps none in any other way. */
 typedef void (*map_kernel)(void *out, const void *a, const void *b, const void *c, int64_t count);
 

@@ -5,12 +5,13 @@
 #include <stdlib.h>
 
 enum {
-    CACHE_LINE = 64,
+
     TILE_BYTES = 4096, /* For a few rooms; more of them are smaller, so that together they stay in L1. */
     ARENA_TILE_BYTES = 512,
-    CROSSED_SIDE_BYTES = 512, /* Of a tile that is read down its columns and written along its rows. */
-    PART_COST = 1 << 20,      /* Some 15 microseconds of work. */
-    LEAST_PARTS = 4,          /* Less work than this is not worth waking a thread for. */
+    CROSSED_HEIGHT_BYTES = 256, /* Of a tile that is read down its columns */
+    CROSSED_WIDTH_BYTES = 1024, /* and written along its rows. */
+    PART_COST = 1 << 20,        /* Some 15 microseconds of work. */
+    LEAST_PARTS = 4,            /* Less work than this is not worth waking a thread for. */
     MOST_PARTS = 256,
 };
 
@@ -28,16 +29,21 @@ static void choose_tile(job *j) {
     const script *s = j->script;
     int64_t rows = j->launch->rows, cols = j->launch->cols;
     int64_t bytes = j->queue->arena ? ARENA_TILE_BYTES : s->rooms[ROOM_TILE] > 5 ? TILE_BYTES / 2 : TILE_BYTES;
+    /* Reducing down columns reads a tile from each row, and memory is faster in long runs. */
+    if (s->program->reduces == MAT_VARIES_ROWS && s->rooms[ROOM_TILE] <= 2 && cols * s->widest > bytes &&
+        !j->queue->arena)
+        bytes *= 4;
     int shift = __builtin_ctz((unsigned)s->widest);
     int64_t elements = bytes >> shift;
     j->height = rows;
     j->width = cols;
     if (rows * cols <= elements) return;
     if (is_crossed(s, j->launch) && !j->queue->arena) {
-        int64_t side = smaller(CROSSED_SIDE_BYTES >> shift, 256),
-                area = smaller(rows, cols) < side / 4 ? 4 * elements : side * side;
-        j->width = smaller(cols, larger(side, area / rows / CACHE_LINE * CACHE_LINE));
-        j->height = smaller(rows, larger(side, area / j->width / CACHE_LINE * CACHE_LINE));
+        int64_t tall = larger(CROSSED_HEIGHT_BYTES >> shift, CACHE_LINE),
+                wide = CROSSED_WIDTH_BYTES >> larger(shift, 1);
+        int64_t area = smaller(rows, cols) < tall / 2 ? 4 * elements : tall * wide;
+        j->width = smaller(cols, larger(wide, area / rows / CACHE_LINE * CACHE_LINE));
+        j->height = smaller(rows, larger(tall, area / j->width / CACHE_LINE * CACHE_LINE));
         return;
     }
     j->width = smaller(cols, elements);
@@ -138,7 +144,9 @@ __attribute__((noinline)) static mat_status run_in_tiles(cpu_queue *q, const scr
     j.script = s;
     j.launch = launch;
     j.queue = q;
-    j.streams = !in_place && launch->rows * launch->cols * s->widest > machine.stream_above;
+
+    j.prefetches = launch->rows * launch->cols * s->widest > machine.stream_above;
+    j.streams = j.prefetches && !in_place;
     j.copies_loads = in_place && s->store_count > 1;
     choose_tile(&j);
     choose_parts(&j);

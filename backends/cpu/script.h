@@ -56,6 +56,7 @@ typedef struct {
     int32_t rooms[ROOM_KINDS];
     int32_t widest;       /* Element size. */
     int32_t cost;         /* Of one element, in additions of bytes. */
+    int32_t map_count;    /* Of the maps that run for each tile. */
     bool multipass;       /* It goes on at full size after a reduction. */
     const step *only_map; /* Set if all that it does is one primitive from loads to a store. */
     step steps[];
@@ -71,7 +72,7 @@ typedef struct {
     int64_t parts_down, parts_across;
     int64_t splits; /* How many parts share one line of results. */
     int32_t levels; /* Of each cascade. */
-    bool streams, copies_loads;
+    bool prefetches, streams, copies_loads;
     size_t room_bytes[ROOM_KINDS], level_bytes, thread_bytes;
     char *scratch, *partials;
 } job;

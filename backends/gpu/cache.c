@@ -109,7 +109,7 @@ typedef struct {
 
 /* Removes the entries last used at or before `cutoff`, and surveys the rest. */
 static census sweep(DIR *folder, double cutoff) {
-    census left = {0, INT64_MAX, 0};
+    census left = {0, (double)INT64_MAX, 0};
     rewinddir(folder);
     for (struct dirent *file; (file = readdir(folder));) {
         struct stat about;
