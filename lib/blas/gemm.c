@@ -15,13 +15,11 @@ static bool require_conformable(call *c, const mat_matrix *a, const mat_matrix *
                         "cannot multiply " SHAPE " by " SHAPE ": the inner sizes differ", SHAPE_OF(a), SHAPE_OF(b));
 }
 
-/* `x @ y` in `dtype`, still without its output. */
+/* `x @ y` in `dtype`, into the call's output. */
 static product plain_product(call *c, const mat_matrix *x, const mat_matrix *y, mat_dtype dtype) {
-    return (product){.kind = MAT_ROUTINE_GEMM,
-                     .a = *call_as_type(c, x, dtype),
-                     .b = *call_as_type(c, y, dtype),
-                     .alpha = weak_integer(1),
-                     .beta = weak_integer(0)};
+    x = call_as_type(c, x, dtype);
+    y = call_as_type(c, y, dtype);
+    return (product){MAT_ROUTINE_GEMM, *x, *y, *c->out[0], weak_integer(1), weak_integer(0)};
 }
 
 mat_status mat_matmul(mat_matrix **out, const mat_matrix *x, const mat_matrix *y) {
@@ -31,7 +29,7 @@ mat_status mat_matmul(mat_matrix **out, const mat_matrix *x, const mat_matrix *y
         call_output(&c, c.out[0], dtype, x->rows, y->cols);
         /* Counts of true terms, which the merge turns back into bool. */
         product p = plain_product(&c, x, y, dtype == MAT_BOOL ? MAT_U32 : dtype);
-        p.c = dtype == MAT_BOOL ? *call_temp(&c, MAT_BOOL, x->rows, y->cols) : *c.out[0];
+        if (dtype == MAT_BOOL) p.c = *call_temp(&c, MAT_BOOL, x->rows, y->cols);
         product_run(&c, &p);
         if (dtype == MAT_BOOL) call_copy(&c, c.out[0], &p.c);
     }
@@ -59,7 +57,6 @@ static void linear(call *c, const mat_matrix *x, const mat_matrix *weights, cons
         !call_output(c, out, dtype, x->rows, weights->cols))
         return;
     product p = plain_product(c, x, weights, dtype);
-    p.c = *out;
     if (try_epilogue(c, &p, bias, activation)) return;
     p.c = *call_target(c, out, dtype_computed(dtype), out->rows, out->cols, OPERANDS(bias));
     product_run(c, &p);

@@ -334,7 +334,18 @@ void plan_release(mat_device *device, plan *p) {
     heap_free(device, p);
 }
 
+static domain domain_with(int64_t rows, int64_t cols, uint64_t varies) {
+    uint8_t empty = (uint8_t)(!rows * MAT_VARIES_ROWS | !cols * MAT_VARIES_COLS);
+    return (domain){rows, cols, {varies, empty, cols > LONGEST_FUSED_ROW}};
+}
+
 mat_status domain_of(domain *out, const mat_matrix *const *inputs, int32_t count) {
+    int32_t alike = 0;
+    while (alike < count && inputs[alike]->role == ROLE_MATRIX && same_shape(inputs[alike], inputs[0])) alike++;
+    if (count && alike == count) {
+        *out = domain_with(SHAPE_OF(inputs[0]), UINT64_MAX >> (64 - 2 * count));
+        return MAT_OK;
+    }
     int64_t rows = 1, cols = 1;
     for (int32_t i = 0; i < count; i++) {
         const mat_matrix *x = inputs[i];
@@ -353,7 +364,6 @@ mat_status domain_of(domain *out, const mat_matrix *const *inputs, int32_t count
         if (x->role != ROLE_MATRIX && x->role != ROLE_SHAPE) continue;
         varies |= (uint64_t)((x->rows == rows) * MAT_VARIES_ROWS | (x->cols == cols) * MAT_VARIES_COLS) << 2 * i;
     }
-    uint8_t empty = (uint8_t)(!rows * MAT_VARIES_ROWS | !cols * MAT_VARIES_COLS);
-    *out = (domain){rows, cols, {varies, empty, cols > LONGEST_FUSED_ROW}};
+    *out = domain_with(rows, cols, varies);
     return MAT_OK;
 }

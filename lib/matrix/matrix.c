@@ -66,6 +66,7 @@ mat_matrix host_scalar(mat_dtype dtype, const void *value, matrix_role role) {
 }
 
 double scalar_value(const mat_matrix *scalar) {
+    if (scalar->dtype == MAT_I64) return (double)(int64_t)scalar->scalar;
     double value;
     element_cast(&value, MAT_F64, &scalar->scalar, scalar->dtype);
     return value;

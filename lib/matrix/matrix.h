@@ -79,7 +79,12 @@ static inline mat_operand matrix_operand(const mat_matrix *x) {
 
 mat_matrix host_scalar(mat_dtype dtype, const void *value, matrix_role role);
 static inline mat_matrix weak_float(double value) { return host_scalar(MAT_F64, &value, ROLE_WEAK); }
-static inline mat_matrix weak_integer(int64_t value) { return host_scalar(MAT_I64, &value, ROLE_WEAK); }
+
+static inline mat_matrix weak_integer(int64_t value) {
+    return (mat_matrix){
+        .scalar = (uint64_t)value, .rows = 1, .cols = 1, .dtype = MAT_I64, .role = ROLE_WEAK, .read_only = true};
+}
+
 double scalar_value(const mat_matrix *scalar);
 
 /* Views, unchecked. They borrow the buffer. */
@@ -113,7 +118,13 @@ bool operand_has_gaps(const mat_operand *x);
 
 /* Whether `a` and `b` may share a byte. It is exact for blocks, steps and transposes of one matrix's rows and
  * columns that some period separates, and otherwise errs towards yes. */
-bool matrices_overlap(const mat_matrix *a, const mat_matrix *b);
+bool footprints_overlap(const mat_matrix *a, const mat_matrix *b);
+
+/* The same, at once for the common case: different buffers that libmat allocated. */
+static inline bool matrices_overlap(const mat_matrix *a, const mat_matrix *b) {
+    const buffer *first = a->buffer, *second = b->buffer;
+    return first && second && (first == second || !first->pool || !second->pool) && footprints_overlap(a, b);
+}
 
 /* Whether they are the same bytes, element for element. */
 bool matrices_coincide(const mat_matrix *a, const mat_matrix *b);

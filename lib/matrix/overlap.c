@@ -57,7 +57,7 @@ static bool separated(const footprint *a, const footprint *b, int64_t period) {
 
 static int64_t gcd(int64_t a, int64_t b) { return b ? gcd(b, a % b) : a; }
 
-bool matrices_overlap(const mat_matrix *a, const mat_matrix *b) {
+bool footprints_overlap(const mat_matrix *a, const mat_matrix *b) {
     int64_t shift;
     if (!comparable(&shift, a->buffer, b->buffer)) return false;
     if (shift >= a->buffer->size || shift + b->buffer->size <= 0 || matrix_is_empty(a) || matrix_is_empty(b))

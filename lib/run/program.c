@@ -54,6 +54,31 @@ static void flatten(const plan_step *s, mat_launch *launch, mat_operand *operand
     launch->rows = 1;
 }
 
+/* Binds and flattens in one pass, if every operand is a dense matrix of the domain's shape. */
+static bool bind_dense(const plan_step *s, const task *t, mat_launch *launch, mat_operand *operands) {
+    int64_t count = launch->rows * launch->cols;
+    if (!s->flattens || launch->cols == 1) return false;
+    for (int32_t i = 0; i < s->binding_count; i++) {
+        const mat_matrix *x = t->operands[s->bindings[i].operand];
+        if (!in_domain(&s->bindings[i]) || x->cols != launch->cols || x->rows != launch->rows || x->col_stride != 1 ||
+            x->row_stride != x->cols)
+            return false;
+        operands[i] = (mat_operand){x->buffer->memory, x->offset, 1, count, 0, 1, .dtype = x->dtype};
+    }
+    launch->rows = 1;
+    launch->cols = count;
+    return true;
+}
+
+/* Binds operands of any layout, and says whether it has turned the domain. */
+static bool bind_strided(const plan_step *s, const task *t, mat_launch *launch, mat_operand *operands) {
+    for (int32_t i = 0; i < s->binding_count; i++) bind_operand(&operands[i], &s->bindings[i], t);
+    bool turned = should_turn(s, launch);
+    if (turned) turn(s, launch, operands);
+    if (s->flattens && launch->rows > 1 && launch->cols > 1) flatten(s, launch, operands);
+    return turned;
+}
+
 static mat_status launch_on_device(const runner *r, plan_kernel *k, const mat_launch *launch) {
     mat_device *device = r->device;
     if (!k->compiled) {
@@ -98,12 +123,8 @@ static mat_status step_run(runner *r, const task *t, plan_step *s) {
         .operands = operands,
     };
     if (!launch.rows || !launch.cols) return MAT_OK;
-    for (int32_t i = 0; i < s->binding_count; i++) bind_operand(&operands[i], &s->bindings[i], t);
-
-    bool turned = should_turn(s, &launch);
+    bool turned = !bind_dense(s, t, &launch, operands) && bind_strided(s, t, &launch, operands);
     if (turned && !s->kernels[1]) TRY(kernel_turned(&s->kernels[1], r->device, s->kernels[0]));
-    if (turned) turn(s, &launch, operands);
-    if (s->flattens && launch.rows > 1 && launch.cols > 1) flatten(s, &launch, operands);
 
     mat_status status = launch_on_device(r, s->kernels[turned], &launch);
     return status == MAT_ERR_UNSUPPORTED ? launch_on_host(r, s, s->kernels[turned], &launch, operands) : status;

@@ -50,6 +50,10 @@ static void TYPED(panel)(const mat_operand *a, const mat_operand *b, const mat_o
 
 static void TYPED(gemm)(const mat_operand *a, const mat_operand *b, const mat_operand *c, double alpha, double beta) {
     enum { DEPTH = PANEL_BYTES / (VECTORS * VECTOR_BYTES) };
+    if (c->rows <= HEIGHT && a->cols <= DEPTH) {
+        TYPED(panel)(a, b, c, (T)alpha, (T)beta);
+        return;
+    }
     for (int64_t j = 0; j < c->cols; j += COLUMN_BLOCK) {
         for (int64_t k = 0; k < a->cols; k += DEPTH) {
             int64_t cols = smaller(COLUMN_BLOCK, c->cols - j), depth = smaller(DEPTH, a->cols - k);
