@@ -45,16 +45,23 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median of nine batches of some 20 ms. */
-static double nanoseconds(bench *b, void (*work)(bench *)) {
-    double times[9];
-    long count = 1;
-    usleep(200000); /* Lets the other side's threads fall asleep. */
-    work(b);
-    while (batch(b, work, count) * (double)count < 0.02) count *= 2;
-    for (int i = 0; i < 9; i++) times[i] = batch(b, work, count);
-    qsort(times, 9, sizeof *times, ascending);
-    return 1e9 * times[4];
+/* Nanoseconds for each of two kinds of work: the median of nine batches of some 20 ms, taken in turns. */
+static void race(double *medians, bench *b, void (*const *work)(bench *)) {
+    enum { ROUNDS = 9, LARGE = 256 };
+    double times[2][ROUNDS];
+    long counts[2] = {1, 1};
+    for (int k = 0; k < 2; k++) {
+        work[k](b);
+        while (batch(b, work[k], counts[k]) * (double)counts[k] < 0.02) counts[k] *= 2;
+    }
+    for (int i = 0; i < 2 * ROUNDS; i++) {
+        if (b->side > LARGE) usleep(100000); /* Lets the other side's threads fall asleep. */
+        times[i % 2][i / 2] = batch(b, work[i % 2], counts[i % 2]);
+    }
+    for (int k = 0; k < 2; k++) {
+        qsort(times[k], ROUNDS, sizeof(double), ascending);
+        medians[k] = 1e9 * times[k][ROUNDS / 2];
+    }
 }
 
 static void add(bench *b) { check(mat_add(&b->out, b->x, b->y)); }
@@ -93,12 +100,13 @@ static void compare(bench *b, const char *name, int side, void (*ours)(bench *),
     check(mat_from_host(&b->y, b->device, MAT_F32, side, side, b->values + 16));
     b->out = NULL;
 
-    double our_time = nanoseconds(b, ours), their_time = nanoseconds(b, rival);
+    double times[2];
+    race(times, b, (void (*[])(bench *)){ours, rival});
     float *got = b->expected + count;
     plain(b);
     check(mat_to_host(got, count * sizeof *got, b->out));
     for (size_t i = 0; i < count; i++) check(!(fabsf(got[i] - b->expected[i]) <= 1e-4F * b->expected[i]));
-    printf("%-34s %4d %14.0f %14.0f %14.2f\n", name, side, our_time, their_time, their_time / our_time);
+    printf("%-34s %4d %14.0f %14.0f %14.2f\n", name, side, times[0], times[1], times[1] / times[0]);
     mat_release(b->x);
     mat_release(b->y);
     mat_release(b->out);
@@ -120,7 +128,7 @@ static void load_empty_kernel(bench *b) {
 int main(int argc, char **argv) {
     bench b = {0};
     check(mat_device_open(&b.device, argc > 1 ? argv[1] : "auto"));
-    printf("%-34s %4s %14s %14s %14s\n", "nanoseconds", "side", "libmat", "baseline", "baseline / us");
+    printf("%-34s %4s %14s %14s %14s\n", "nanoseconds", "side", "libmat", "baseline", "their / ours");
     if (!strcmp(mat_device_name(b.device), "cuda")) {
         load_empty_kernel(&b);
         compare(&b, "add, beside an empty kernel", 16, add, add_plainly, launch_empty);

@@ -9,23 +9,33 @@ import numpy as np
 from cases import Array, Case
 from peers import Peer
 
-BATCHES = 5
+ROUNDS = 5
 BATCH_SECONDS = 0.02
 
 
-def microseconds(call: Callable[[], Array], wait: Callable[[Array], None]) -> float:
-    """The median over batches of the time of one call, after warming up."""
+Contender = tuple[Callable[[], Array], Callable[[Array], None]]  # A call, and how to wait for its result.
 
-    def batch(count: int) -> float:
-        start = time.perf_counter()
-        for _ in range(count - 1):
-            call()
-        wait(call())
-        return (time.perf_counter() - start) / count
 
-    batch(2)
-    count = max(1, round(BATCH_SECONDS / batch(2)))
-    return 1e6 * statistics.median(batch(count) for _ in range(BATCHES))
+def batch(contender: Contender, count: int) -> float:
+    call, wait = contender
+    start = time.perf_counter()
+    for _ in range(count - 1):
+        call()
+    wait(call())
+    return (time.perf_counter() - start) / count
+
+
+def race(*contenders: Contender) -> list[float]:
+    """Microseconds a call, as the median over rounds in which each has a turn, so that a machine's moods hit all."""
+    counts, rounds = [], []
+    for contender in contenders:
+        batch(contender, 1)
+        counts.append(max(1, round(BATCH_SECONDS / batch(contender, 2))))
+    for _ in range(ROUNDS):
+        turns = zip(contenders, counts, strict=True)
+        # An untimed call lets the previous contender's threads fall asleep.
+        rounds.append([(batch(contender, 1), batch(contender, count))[1] for contender, count in turns])
+    return [1e6 * statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 @functools.lru_cache(maxsize=2)
@@ -51,17 +61,17 @@ def check(case: Case, peer: Peer, result: Array, expected: Array) -> None:
         raise AssertionError(f"{peer.name} is wrong for {case}")
 
 
-def time_case(case: Case, peers: list[Peer], into: bool = False) -> tuple[list[float], list[float], int]:
-    """Each peer's time with a new output, with `into` also its time into an existing one, and the bytes moved."""
+def enter(case: Case, peers: list[Peer]) -> tuple[list[Contender], list[Contender], int]:
+    """Each peer's checked call with a new output, its call into an existing one, and the bytes that they move."""
     inputs = operands_of(case)
     expected = case.operation.body(Peer.xp, None, *inputs)
-    fresh, reused = [], []
+    fresh: list[Contender] = []
+    reused: list[Contender] = []
     for peer in peers:
         operands = [peer.place(array) for array in inputs]
         call = peer.prepare(case.operation, operands, None)
         result = call()
         check(case, peer, result, expected)
-        fresh.append(microseconds(call, peer.wait))
-        if into:
-            reused.append(microseconds(peer.prepare(case.operation, operands, result), peer.wait))
+        fresh.append((call, peer.wait))
+        reused.append((peer.prepare(case.operation, operands, result), peer.wait))
     return fresh, reused, sum(array.nbytes for array in [*inputs, expected])

@@ -102,7 +102,8 @@ class CompiledTorch(Torch):
             result = operation.body(self.xp, None, *arrays)
             return result if target is None else target.copy_(result)
 
-        self.torch.compiler.reset()
+        if out is None:  # A new case: the compiler keeps only a few variants of one function.
+            self.torch.compiler.reset()
         compiled = self.torch.compile(run, dynamic=False)
         return lambda: compiled(out, *operands)
 

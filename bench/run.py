@@ -11,8 +11,8 @@ import libmat as mat
 import numpy as np
 import startup
 import training
-from cases import Case, awkward_shapes, large
-from measure import microseconds, time_case
+from cases import Array, Case, awkward_shapes, large
+from measure import Contender, enter, race
 from peers import Libmat, Peer, Torch, installed, rivals
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -38,26 +38,28 @@ class Session:
         self.programs = Path(os.environ["MAT_LIBRARY"]).parent / "bench"
         self.record = record
 
-    def _copy_rate(self, side: int) -> float:
-        """In bytes a microsecond: that of whoever copies fastest into an existing matrix."""
-        _, times, moved = time_case(Case("copy", side, side), self.peers[:2], into=True)
+    def _copier(self, side: int) -> tuple[Contender, int]:
+        """The fastest copy into an existing matrix, which then runs in every race, and the bytes that it moves."""
+        _, copies, moved = enter(Case("copy", side, side), self.peers[:2])
+        times = race(*copies)
         print(f"copy rate: {moved / min(times) / 1e3:.1f} GB/s")
-        return moved / min(times)
+        return copies[times.index(min(times))], moved
 
-    def _compare(self, cases: list[Case], rate: float | None) -> dict[str, list[float]]:
-        row("microseconds, new / existing", *(peer.name for peer in self.peers), "of copy rate", "best peer / us")
+    def _compare(self, cases: list[Case], copier: tuple[Contender, int] | None = None) -> dict[str, list[float]]:
+        row("microseconds, new / existing", *(peer.name for peer in self.peers), "of copy rate", "peer / libmat")
         results = {}
         for case in cases:
-            fresh, reused, moved = time_case(case, self.peers, into=True)
-            share = f"{moved / fresh[0] / rate:.0%}" if rate else ""
-            row(case, *fresh, share, f"{min(fresh[1:]) / fresh[0]:.2f}" if fresh[1:] else "")
-            row("", *reused)
-            results[str(case)] = fresh
+            fresh, reused, moved = enter(case, self.peers)
+            times = race(*fresh, *copier[:1] if copier else ())
+            share = f"{moved / times[0] / (copier[1] / times.pop()):.0%}" if copier else ""
+            row(case, *times, share, f"{min(times[1:]) / times[0]:.2f}" if times[1:] else "")
+            row("", *race(*reused))
+            results[str(case)] = times
         return results
 
     def large(self) -> None:
         """The 19 large cases"""
-        results = self._compare(large(self.side), self._copy_rate(self.side))
+        results = self._compare(large(self.side), self._copier(self.side))
         if self.record:
             self.record.write_text(json.dumps({"peers": [peer.name for peer in self.peers], "times": results}))
         for i, peer in enumerate(self.peers[1:], 1):
@@ -73,53 +75,50 @@ class Session:
 
     def shapes(self) -> None:
         """Other shapes and types, 256 MiB a matrix, as shares of the copy rate"""
-        rate, names = self._copy_rate(8192), ("add", "add_row", "mul_col", "transpose")
+        (copy, copied), names = self._copier(8192), ("add", "add_row", "mul_col", "transpose")
+        shapes = [(*shape, "float32") for shape in awkward_shapes("float32")]
+        shapes += [(*shape, dtype) for dtype in ("float64", "float16", "uint8") for shape in awkward_shapes(dtype)[:2]]
         row("", *names)
-        for dtype in ("float32", "float64", "float16", "uint8"):
-            for i, (rows, cols) in enumerate(awkward_shapes(dtype)):
-                if i and dtype != "float32" and not os.environ.get("MAT_BENCH_ALL_SHAPES"):
-                    break
-                timings = (time_case(Case(name, rows, cols, dtype), [self.libmat]) for name in names)
-                row(f"{rows}x{cols} {dtype}", *(f"{moved / times[0] / rate:.0%}" for times, _, moved in timings))
+        for rows, cols, dtype in shapes:
+            shares = []
+            for name in names:
+                fresh, _, moved = enter(Case(name, rows, cols, dtype), [self.libmat])
+                time, copy_time = race(*fresh, copy)
+                shares.append(f"{moved / time / (copied / copy_time):.0%}")
+            row(f"{rows}x{cols} {dtype}", *shares)
 
     def small(self) -> None:
         """Small matrices, from Python"""
         if not self.gpu:
-            self._compare(
-                [Case(name, 256, 256) for name in ("add", "exp", "transpose", "sum axis0", "softmax", "bias+gelu")],
-                None,
-            )
-        for peer in self.peers:
+            names = ("add", "exp", "transpose", "sum axis0", "softmax", "bias+gelu")
+            self._compare([Case(name, 256, 256) for name in names])
+
+        def addition(peer: Peer) -> Contender:
             x, y = (peer.place(np.ones((16, 16), np.float32)) for _ in range(2))
-            row(f"x + y 16x16, {peer.name}", f"{microseconds(lambda x=x, y=y: x + y, peer.wait):.2f}")  # type: ignore[misc]
+            return lambda: x + y, peer.wait
+
+        for peer, time in zip(self.peers, race(*map(addition, self.peers)), strict=True):
+            row(f"x + y 16x16, {peer.name}", f"{time:.2f}")
 
     def matmul(self) -> None:
         """Large products"""
         if not self.gpu:
-            self._compare([Case("matmul", side, side) for side in (1024, 2048)], None)
+            self._compare([Case("matmul", side, side) for side in (1024, 2048)])
         elif self.torch:
             torch = self.torch.torch
-            row("microseconds, 8192x8192", "libmat", "torch", "torch / us")
-            for label, dtype in [
-                ("f32", torch.float32),
-                ("TF32", torch.float32),
-                ("f64", torch.float64),
-                ("bf16", torch.bfloat16),
-            ]:
+            row("microseconds, 8192x8192", "libmat", "torch", "peer / libmat")
+            types = {"f32": torch.float32, "TF32": torch.float32, "f64": torch.float64, "bf16": torch.bfloat16}
+            for label, dtype in types.items():
                 torch.backends.cuda.matmul.allow_tf32 = self.libmat.device.tf32 = label == "TF32"
                 self._gpu_product(self.torch, label, torch.randn(8192, 8192, dtype=dtype, device="cuda"))
 
-    def _gpu_product(self, peer: Torch, label: str, x: object) -> None:
-        mine = mat.from_dlpack(x).to(self.libmat.device)
-        theirs: mat.Matrix = mat.from_dlpack(x @ x).to(self.libmat.device)  # type: ignore[operator]
-        if not mat.norm(mine @ mine - theirs).item() < 1e-2 * mat.norm(theirs).item():
+    def _gpu_product(self, peer: Torch, label: str, x: Array) -> None:
+        mine, expected = (mat.from_dlpack(tensor).to(self.libmat.device) for tensor in (x, x @ x))
+        if not mat.norm(mine @ mine - expected).item() < 1e-2 * mat.norm(expected).item():
             raise AssertionError(f"the {label} products differ")
-        # In turns, because a long product heats the card and lowers its clock.
-        turns = [
-            (microseconds(lambda: mine @ mine, self.libmat.wait), microseconds(lambda: x @ x, peer.wait))
-            for _ in range(3)
-        ]  # type: ignore[operator]
-        ours, cublas = map(statistics.median, zip(*turns, strict=True))
+        # The first race only heats the card, which then lowers its clock.
+        for _ in range(2):
+            ours, cublas = race((lambda: mine @ mine, self.libmat.wait), (lambda: x @ x, peer.wait))
         row(label, ours, cublas, f"{cublas / ours:.2f}")
 
     def calls(self) -> None:
@@ -128,13 +127,14 @@ class Session:
 
     def training(self) -> None:
         """A training step, in microseconds"""
-        times, weights = training.time_libmat(self.libmat)
+        steps, weights = training.libmat_steps(self.libmat)
         if self.torch:
-            theirs, expected = training.time_torch(self.torch)
+            theirs, expected = training.torch_steps(self.torch)
             np.testing.assert_allclose(weights, expected, atol=1e-6)
-            times |= theirs
-        for name, time in times.items():
-            row(name, time, f"{time / times['libmat, replayed']:.2f}")
+            steps |= theirs
+        times = race(*steps.values())
+        for name, time in zip(steps, times, strict=True):
+            row(name, time, f"{time / times[0]:.2f}")
 
     def startup(self) -> None:
         """First results, in milliseconds"""
@@ -159,7 +159,7 @@ class Session:
         for name in ("add", "transpose", "sum", "softmax", "bias+gelu", "matmul"):
             side, times = 2048 if name == "matmul" else self.side, []
             for self.libmat.device.threads in counts:
-                times += time_case(Case(name, side, side), [self.libmat])[0]
+                times += race(*enter(Case(name, side, side), [self.libmat])[0])
             row(Case(name, side, side), *times)
 
 

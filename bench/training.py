@@ -5,7 +5,7 @@ from typing import Any
 import libmat as mat
 import numpy as np
 from cases import Array
-from measure import microseconds
+from measure import Contender
 from peers import Libmat, Torch
 
 RATE = 0.01
@@ -31,18 +31,18 @@ def libmat_step(x: Array, labels: Array, w1: Array, b1: Array, w2: Array, b2: Ar
     b1 -= RATE * d_hidden.sum(axis=0)
 
 
-def time_libmat(peer: Libmat) -> tuple[dict[str, float], Array]:
-    """Its times, and the first weights after one step."""
+def libmat_steps(peer: Libmat) -> tuple[dict[str, Contender], Array]:
+    """Its ways to take a step, and the first weights after one step."""
     arrays = [peer.place(array) for array in problem()]
     with peer.device.record() as graph:
         libmat_step(*arrays)
     graph.launch()
     weights = peer.fetch(arrays[2]).copy()
-    times = {"libmat, replayed": graph.launch, "libmat, eager": lambda: libmat_step(*arrays)}
-    return {name: microseconds(call, peer.wait) for name, call in times.items()}, weights
+    steps = {"libmat, replayed": graph.launch, "libmat, eager": lambda: libmat_step(*arrays)}
+    return {name: (call, peer.wait) for name, call in steps.items()}, weights
 
 
-def time_torch(peer: Torch) -> tuple[dict[str, float], Array]:
+def torch_steps(peer: Torch) -> tuple[dict[str, Contender], Array]:
     torch: Any = peer.torch
     x, labels, *parameters = (peer.place(array) for array in problem())
     w1, b1, w2, b2 = (parameter.requires_grad_() for parameter in parameters)
@@ -57,7 +57,7 @@ def time_torch(peer: Torch) -> tuple[dict[str, float], Array]:
 
     step()
     weights = peer.fetch(w1.detach()).copy()
-    times = {"torch, eager": microseconds(step, peer.wait)}
+    steps: dict[str, Contender] = {"torch, eager": (step, peer.wait)}
     if peer.gpu:
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.stream(torch.cuda.Stream()):
@@ -65,5 +65,5 @@ def time_torch(peer: Torch) -> tuple[dict[str, float], Array]:
         peer.wait(None)
         with torch.cuda.graph(graph):
             step()
-        times["torch, CUDA graph"] = microseconds(graph.replay, peer.wait)
-    return times, weights
+        steps["torch, CUDA graph"] = (graph.replay, peer.wait)
+    return steps, weights
