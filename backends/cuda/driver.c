@@ -25,8 +25,7 @@ static mat_status load_module(module *m, const cuda_queue *q, const char *source
     IN_CONTEXT(q);
     mat_status status = CU(cuModuleLoadData, &m->handle, image);
     host->free(NULL, image);
-    for (int i = 0; i < ENTRY_COUNT && status == MAT_OK; i++)
-        cu.cuModuleGetFunction(&m->entries[i], m->handle, entry_names[i]);
+
     return status;
 }
 
@@ -55,9 +54,11 @@ static mat_status launch(gpu_queue *queue, void *loaded, gpu_entry entry, const 
     for (int32_t i = 0; i < call->pointer_count; i++) parameters[i] = (void *)&call->pointers[i];
     parameters[call->pointer_count] = (void *)&call->values;
     IN_CONTEXT(q);
+    module *m = loaded;
+    if (!m->entries[entry]) TRY(CU(cuModuleGetFunction, &m->entries[entry], m->handle, entry_names[entry]));
     NAMED(call->name);
-    return CU(cuLaunchKernel, ((module *)loaded)->entries[entry], (unsigned)call->blocks, 1, 1, (unsigned)call->threads,
-              1, 1, 0, q->stream, parameters, NULL);
+    return CU(cuLaunchKernel, m->entries[entry], (unsigned)call->blocks, 1, 1, (unsigned)call->threads, 1, 1, 0,
+              q->stream, parameters, NULL);
 }
 
 static mat_status scratch(void **memory, gpu_queue *queue, size_t bytes) {

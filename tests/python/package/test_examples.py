@@ -39,7 +39,9 @@ def test_the_guide(tmp_path):
 def test_digits(device):
     if device.name == "arena":
         pytest.skip("an arena has no name to open it by")
-    check_digits(run(sys.executable, ROOT / "examples" / "digits.py", env=os.environ | {"MAT_DEVICE": device.name}))
+    # Training is long enough to repay PoCL's optimiser.
+    environment = os.environ | {"MAT_DEVICE": device.name, "POCL_EXTRA_BUILD_FLAGS": ""}
+    check_digits(run(sys.executable, ROOT / "examples" / "digits.py", env=environment))
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("distributed"), reason="no Dask")
