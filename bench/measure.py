@@ -33,8 +33,8 @@ def race(*contenders: Contender) -> list[float]:
         counts.append(max(1, round(BATCH_SECONDS / batch(contender, 2))))
     for _ in range(ROUNDS):
         turns = zip(contenders, counts, strict=True)
-        # An untimed call lets the previous contender's threads fall asleep.
-        rounds.append([(batch(contender, 1), batch(contender, count))[1] for contender, count in turns])
+        # An untimed batch lets the previous contender's threads fall asleep.
+        rounds.append([(batch(contender, count), batch(contender, count))[1] for contender, count in turns])
     return [1e6 * statistics.median(times) for times in zip(*rounds, strict=True)]
 
 

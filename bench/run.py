@@ -6,6 +6,7 @@ import os
 import statistics
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import libmat as mat
 import numpy as np
@@ -25,6 +26,22 @@ def row(label: object, *cells: object) -> None:
     )
 
 
+class Copies(NamedTuple):
+    """The fastest peer's copy into an existing matrix and libmat's own, which run in every race."""
+
+    contenders: list[Contender]
+    moved: int
+
+    def race(self, others: list[Contender], moved: int) -> tuple[list[float], str]:
+        """The others' times, and the rate of the first of them as a share of each copy's."""
+        times = race(*others, *self.contenders)
+        shares = (moved / times[0] / (self.moved / time) for time in times[len(others) :])
+        return times[: len(others)], " ".join(f"{share:.0%}" for share in shares)
+
+
+NO_COPIES = Copies([], 0)
+
+
 class Session:
     """Each public method is a section of the report."""
 
@@ -38,28 +55,27 @@ class Session:
         self.programs = Path(os.environ["MAT_LIBRARY"]).parent / "bench"
         self.record = record
 
-    def _copier(self, side: int) -> tuple[Contender, int]:
-        """The fastest copy into an existing matrix, which then runs in every race, and the bytes that it moves."""
-        _, copies, moved = enter(Case("copy", side, side), self.peers[:2])
-        times = race(*copies)
-        print(f"copy rate: {moved / min(times) / 1e3:.1f} GB/s")
-        return copies[times.index(min(times))], moved
+    def _copies(self, side: int) -> Copies:
+        _, (own, *others), moved = enter(Case("copy", side, side), self.peers)
+        own_time, *times = race(own, *others)
+        best, best_time = (others[times.index(min(times))], min(times)) if others else (own, own_time)
+        print(f"copy rate, GB/s: {moved / best_time / 1e3:.1f}, and libmat's own {moved / own_time / 1e3:.1f}")
+        return Copies([best, own], moved)
 
-    def _compare(self, cases: list[Case], copier: tuple[Contender, int] | None = None) -> dict[str, list[float]]:
-        row("microseconds, new / existing", *(peer.name for peer in self.peers), "of copy rate", "peer / libmat")
+    def _compare(self, cases: list[Case], copies: Copies = NO_COPIES) -> dict[str, list[float]]:
+        row("microseconds, new / existing", *(peer.name for peer in self.peers), "of copy, own", "peer / libmat")
         results = {}
         for case in cases:
             fresh, reused, moved = enter(case, self.peers)
-            times = race(*fresh, *copier[:1] if copier else ())
-            share = f"{moved / times[0] / (copier[1] / times.pop()):.0%}" if copier else ""
-            row(case, *times, share, f"{min(times[1:]) / times[0]:.2f}" if times[1:] else "")
+            times, shares = copies.race(fresh, moved)
+            row(case, *times, shares, f"{min(times[1:]) / times[0]:.2f}" if times[1:] else "")
             row("", *race(*reused))
             results[str(case)] = times
         return results
 
     def large(self) -> None:
         """The 19 large cases"""
-        results = self._compare(large(self.side), self._copier(self.side))
+        results = self._compare(large(self.side), self._copies(self.side))
         if self.record:
             self.record.write_text(json.dumps({"peers": [peer.name for peer in self.peers], "times": results}))
         for i, peer in enumerate(self.peers[1:], 1):
@@ -74,8 +90,8 @@ class Session:
             )
 
     def shapes(self) -> None:
-        """Other shapes and types, 256 MiB a matrix, as shares of the copy rate"""
-        (copy, copied), names = self._copier(8192), ("add", "add_row", "mul_col", "transpose")
+        """Other shapes and types, 256 MiB a matrix, as shares of the copy rate and of libmat's own"""
+        copies, names = self._copies(8192), ("add", "add_row", "mul_col", "transpose")
         shapes = [(*shape, "float32") for shape in awkward_shapes("float32")]
         shapes += [(*shape, dtype) for dtype in ("float64", "float16", "uint8") for shape in awkward_shapes(dtype)[:2]]
         row("", *names)
@@ -83,8 +99,7 @@ class Session:
             shares = []
             for name in names:
                 fresh, _, moved = enter(Case(name, rows, cols, dtype), [self.libmat])
-                time, copy_time = race(*fresh, copy)
-                shares.append(f"{moved / time / (copied / copy_time):.0%}")
+                shares.append(copies.race(fresh, moved)[1])
             row(f"{rows}x{cols} {dtype}", *shares)
 
     def small(self) -> None:

@@ -80,6 +80,22 @@ static char *load(worker *w, const step *s, char *room, const tile *t) {
     return room;
 }
 
+/* The hardware cannot foresee the short runs of a crossed tile. Each row that is stored fetches its share of the next
+ * tile's, so that memory reads and writes at once. */
+static void prefetch_crossed(const worker *w, const step *store_step, const tile *t, int64_t row) {
+    for (int32_t i = 0; i < (int32_t)store_step->instr.bits; i++) {
+        const mat_operand *x = &w->operands[i];
+        bool down = x->row_stride == 1;
+        int64_t size = type_size(x->dtype), runs = down ? t->width : t->height,
+                bytes = (down ? t->height : t->width) * size;
+        int64_t pitch = (down ? x->col_stride : x->row_stride) * size;
+        if (!x->row_stride || !x->col_stride || pitch == bytes || (!down && x->col_stride != 1)) continue;
+        const char *next = operand_at(x, t->row, t->col + t->width);
+        for (int64_t run = row; run < runs; run += t->height)
+            for (int64_t at = 0; at < bytes; at += CACHE_LINE) PREFETCH(next + run * pitch + at);
+    }
+}
+
 static void store(const worker *w, const step *s, const tile *t) {
     enum { SHORTEST_STREAM = 256 };
     const mat_operand *x = &w->operands[s->instr.bits];
@@ -88,8 +104,10 @@ static void store(const worker *w, const step *s, const tile *t) {
     bool contiguous = is_contiguous(x, t), streams = w->job->streams && s->instr.varies == MAT_VARIES_BOTH;
     int64_t runs = contiguous ? 1 : t->height, bytes = (contiguous ? t->height : 1) * t->width * s->size;
     if (streams && (contiguous || x->col_stride == 1) && bytes >= SHORTEST_STREAM)
-        for (int64_t r = 0; r < runs; r++)
+        for (int64_t r = 0; r < runs; r++) {
+            if (!contiguous) prefetch_crossed(w, s, t, r);
             kernels.stream(to + r * x->row_stride * s->size, from + r * bytes, (size_t)bytes);
+        }
     else if (contiguous)
         memcpy(to, from, (size_t)bytes);
     else

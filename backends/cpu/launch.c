@@ -8,10 +8,9 @@ enum {
 
     TILE_BYTES = 4096, /* For a few rooms; more of them are smaller, so that together they stay in L1. */
     ARENA_TILE_BYTES = 512,
-    CROSSED_HEIGHT_BYTES = 256, /* Of a tile that is read down its columns */
-    CROSSED_WIDTH_BYTES = 1024, /* and written along its rows. */
-    PART_COST = 1 << 20,        /* Some 15 microseconds of work. */
-    LEAST_PARTS = 4,            /* Less work than this is not worth waking a thread for. */
+    CROSSED_SIDE_BYTES = 256, /* Of a tile that is read down its columns and written along its rows. */
+    PART_COST = 1 << 20,      /* Some 15 microseconds of work. */
+    LEAST_PARTS = 4,          /* Less work than this is not worth waking a thread for. */
     MOST_PARTS = 256,
 };
 
@@ -39,8 +38,9 @@ static void choose_tile(job *j) {
     j->width = cols;
     if (rows * cols <= elements) return;
     if (is_crossed(s, j->launch) && !j->queue->arena) {
-        int64_t tall = larger(CROSSED_HEIGHT_BYTES >> shift, CACHE_LINE),
-                wide = CROSSED_WIDTH_BYTES >> larger(shift, 1);
+        int64_t tall = larger(CROSSED_SIDE_BYTES >> shift, CACHE_LINE), wide = tall;
+        /* Rows that start inside a cache line write two lines in part, which longer runs make up for. */
+        if (cols * s->widest % CACHE_LINE && shift) wide *= 4;
         int64_t area = smaller(rows, cols) < tall / 2 ? 4 * elements : tall * wide;
         j->width = smaller(cols, larger(wide, area / rows / CACHE_LINE * CACHE_LINE));
         j->height = smaller(rows, larger(tall, area / j->width / CACHE_LINE * CACHE_LINE));

@@ -46,20 +46,16 @@ INLINE void transpose_square(char *to, int64_t to_pitch, const char *from, int64
 }
 
 /* `from` has adjacent rows and `to` adjacent columns. It goes in square blocks of `block` bytes a side, the last of
- * which overlap their neighbours, and meanwhile fetches the lines of the next column of blocks in their order. */
+ * which overlap their neighbours. */
 INLINE void transpose_blocks(strided to, strided from, int64_t rows, int64_t cols, int size, int block) {
     const int64_t side = PACK / size, line = block / size;
     const int64_t to_pitch = to.row_stride * size, from_pitch = from.col_stride * size;
     for (int64_t next_col = 0; next_col < cols; next_col += line) {
         const int64_t left = smaller(next_col, cols - line);
-        const char *ahead = from.at + (left + line) * from_pitch;
-        for (int64_t next_row = 0, along = 0; next_row < rows; next_row += line) {
+
+        for (int64_t next_row = 0; next_row < rows; next_row += line) {
             const int64_t top = smaller(next_row, rows - line);
-            for (int64_t i = 0; i < line && block == CACHE_LINE; i++) {
-                PREFETCH(ahead + along);
-                along = along + CACHE_LINE < rows * size ? along + CACHE_LINE : 0;
-                ahead += along ? 0 : from_pitch;
-            }
+
             for (int64_t c = left; c < left + line; c += side)
                 for (int64_t r = top; r < top + line; r += side)
                     transpose_square(to.at + r * to_pitch + c * size, to_pitch, from.at + c * from_pitch + r * size,
@@ -77,13 +73,8 @@ INLINE void transpose(strided to, strided from, int64_t rows, int64_t cols, int 
 }
 
 static void copy_rows(strided to, strided from, int64_t rows, int64_t bytes, int64_t size) {
-    enum { ROWS_AHEAD = 4, SHORT_RUN = 1024 }; /* The hardware would not see a run this short coming. */
-    for (int64_t r = 0; r < rows; r++) {
-        const char *source = from.at + r * from.row_stride * size;
-        for (int64_t at = 0; at < smaller(bytes, SHORT_RUN) && from.row_stride; at += CACHE_LINE)
-            PREFETCH(source + ROWS_AHEAD * from.row_stride * size + at);
-        memcpy(to.at + r * to.row_stride * size, source, (size_t)bytes);
-    }
+    for (int64_t r = 0; r < rows; r++)
+        memcpy(to.at + r * to.row_stride * size, from.at + r * from.row_stride * size, (size_t)bytes);
 }
 
 /* Makes the long side the inner loop. */
