@@ -24,6 +24,7 @@ typedef struct {
     const layout *layout;
     const mat_program *program;
     const mat_instr *instrs;
+    bool *shared; /* For a long program, the values that must be members of a struct. NULL means all of them. */
 } writer;
 
 #define EACH_INSTR(w, i) for (int32_t i = 0; i < (w)->program->instr_count; i++)
@@ -38,9 +39,11 @@ static bool in_line(const writer *w, int32_t i) { return is_line_value(w->progra
 static mat_dtype type_of(const writer *w, int32_t i) { return w->instrs[i].dtype; }
 static const char *type_name(const writer *w, int32_t i) { return type_names[type_of(w, i)]; }
 
+static bool is_member(const writer *w, int32_t i) { return !w->shared || w->shared[i]; }
+
 static phrase value(const writer *w, int32_t i) {
     phrase p = {"0"};
-    if (i >= 0) PHRASE(p, "%s->v%d", in_line(w, i) ? "l" : "e", i);
+    if (i >= 0) PHRASE(p, "%sv%d", !is_member(w, i) ? "" : in_line(w, i) ? "l->" : "e->", i);
     return p;
 }
 
@@ -90,7 +93,8 @@ static void write_primitives(const writer *w) {
 static void write_struct(const writer *w, bool line) {
     put(w->t, "typedef struct {\n    b8 unused;\n");
     EACH_INSTR(w, i)
-        if (in_line(w, i) == line && w->instrs[i].op != MAT_OP_STORE) put(w->t, "    %s v%d;\n", type_name(w, i), i);
+        if (in_line(w, i) == line && w->instrs[i].op != MAT_OP_STORE && is_member(w, i))
+            put(w->t, "    %s v%d;\n", type_name(w, i), i);
     put(w->t, "} %s;\n", line ? "line" : "element");
 }
 
@@ -145,9 +149,15 @@ static void write_expression(const writer *w, int32_t i) {
     }
 }
 
+static bool repeats_constant(const writer *w, const mat_instr *instr) {
+    return w->shared && instr->op == MAT_OP_BROADCAST && w->instrs[instr->args[0]].op == MAT_OP_CONSTANT;
+}
+
 static void write_assignment(const writer *w, int32_t i) {
     const mat_instr *instr = &w->instrs[i];
     phrase target = value(w, i);
+    if (!is_member(w, i)) put(w->t, "        %s %s;\n", type_name(w, i), target.chars);
+    if (repeats_constant(w, instr)) instr = &w->instrs[instr->args[0]];
     if (instr->op == MAT_OP_CONSTANT) {
         put(w->t, "        FROM_BITS(%s, %s, 0x%" PRIx64 "UL)\n", type_name(w, i), target.chars, instr->bits);
     } else if (instr->op == MAT_OP_SCALAR) {
@@ -335,12 +345,31 @@ void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t pointer
         text_of_geometry, text_of_access);
 }
 
+/* Compilers take minutes over a struct of a thousand members, so a long program keeps in its structs only the values
+ * that pass from one generated function or stage to another. */
+static void find_shared(writer *w) {
+    enum { LONG_PROGRAM = 256 };
+    if (w->program->instr_count <= LONG_PROGRAM) return;
+    w->shared = alloc_zeroed(NULL, (size_t)w->program->instr_count);
+    w->t->failed |= !w->shared;
+    for (int32_t i = 0; w->shared && i < w->program->instr_count; i++) {
+        const mat_instr *instr = &w->instrs[i];
+        w->shared[i] = instr->op == MAT_OP_LOAD;
+        for (int k = 0; k < 3 && instr->args[k] >= 0 && !repeats_constant(w, instr); k++) {
+            int32_t used = instr->args[k];
+            w->shared[used] |= instr->op == MAT_OP_STORE || in_line(w, used) != in_line(w, i) ||
+                               w->kernel->stages[used] != w->kernel->stages[i];
+        }
+    }
+}
+
 void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layout *l) {
     static const char *const skeletons[] = {[SKELETON_FLAT] = text_of_flat,
                                             [SKELETON_TILED] = text_of_tiled,
                                             [SKELETON_ROWS] = text_of_rows,
                                             [SKELETON_COLUMNS] = text_of_columns};
-    const writer w = {t, k, l, k->program, k->program->instrs};
+    writer w = {t, k, l, k->program, k->program->instrs};
+    find_shared(&w);
     write_prelude(t, q, l, k->pointer_count, k->word_count);
     put(t, "#define STAGES %d\n#define MULTIPASS %d\n", k->stage_count, k->multipass);
     write_primitives(&w);
@@ -353,4 +382,5 @@ void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layou
     write_functions(&w);
     put(t, "%s%s%s", k->program->reduces ? text_of_reduce : "", l->skeleton <= SKELETON_TILED ? text_of_sweep : "",
         skeletons[l->skeleton]);
+    host->free(NULL, w.shared);
 }

@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <mat/mat.h>
 #include <stdio.h>
+#include <string.h>
 
 #define OK(call) cr_assert_eq(call, MAT_OK, "%s", mat_last_error())
 
@@ -78,6 +79,15 @@ Test(generator, compiles_every_skeleton) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         OK(apply(device, cases[i].text, cases[i].dtype, cases[i].rows, cases[i].cols, cases[i].transposed));
     cr_assert_eq(stats_of(device).launches, sizeof cases / sizeof *cases);
+    mat_device_release(device);
+}
+
+Test(generator, compiles_the_longest_expression) {
+    static char text[MAT_MAX_EXPRESSION_LENGTH] = "x, y -> x";
+    for (int i = 0, length = (int)strlen(text); i < MAT_MAX_EXPRESSION_NODES / 2 - 2; i++)
+        length += sprintf(text + length, "+%d", i);
+    mat_device *device = open_offline("offline");
+    OK(apply(device, text, MAT_F32, 3, 70, false));
     mat_device_release(device);
 }
 
