@@ -348,7 +348,7 @@ void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t pointer
 /* Compilers take minutes over a struct of a thousand members, so a long program keeps in its structs only the values
  * that pass from one generated function or stage to another. */
 static void find_shared(writer *w) {
-    enum { LONG_PROGRAM = 256 };
+    enum { LONG_PROGRAM = 768 };
     if (w->program->instr_count <= LONG_PROGRAM) return;
     w->shared = alloc_zeroed(NULL, (size_t)w->program->instr_count);
     w->t->failed |= !w->shared;
