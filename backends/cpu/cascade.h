@@ -43,6 +43,12 @@ static inline void cascade_push(cascade *c, const void *partials, int64_t length
     for (int level = 0; level + 1 < c->job->levels && c->pushes[level] == FAN; level++) cascade_pass_up(c, level);
 }
 
+/* Folds `length` partial results, seen as rows of `width`, into the first of those rows. */
+static inline void fold_halves(const cascade *c, char *partials, int64_t length, int64_t width) {
+    for (int64_t rows = length / width; rows > 1; rows -= rows / 2)
+        c->combine(partials, partials, partials + (rows - rows / 2) * width * c->size, NULL, rows / 2 * width);
+}
+
 /* Empties the cascade. Its total, seen as rows of `width`, is folded to one row, which is returned. */
 static inline const char *cascade_drain(cascade *c, int64_t width) {
     int top = c->job->levels - 1;
@@ -50,11 +56,7 @@ static inline const char *cascade_drain(cascade *c, int64_t width) {
         if (c->pushes[level]) cascade_pass_up(c, level);
     c->pushes[top] = 0;
     char *total = cascade_level(c, top);
-    for (int64_t length = c->lengths[top]; length > width;) {
-        int64_t folded = length / width / 2 * width;
-        length -= folded;
-        c->combine(total, total, total + length * c->size, NULL, folded);
-    }
+    if (c->lengths[top] > width) fold_halves(c, total, c->lengths[top], width);
     return total;
 }
 

@@ -176,6 +176,16 @@ static const step *find_only_map(const script *s) {
     return s->stage_count == 1 && end - first == 2 && first->output != UNSET ? first : NULL;
 }
 
+static const step *find_only_folded(const script *s) {
+    const step *found = NULL;
+    for (const step *t = s->steps; t < s->stages[0].end; t++) {
+        if (!(t->depends & CHANGED_TILE) || t->kind == STEP_REDUCE) continue;
+        if (found || t->kind != STEP_LOAD) return NULL;
+        found = t;
+    }
+    return s->program->reduces & MAT_VARIES_COLS && !s->multipass ? found : NULL;
+}
+
 mat_status cpu_compile(void **kernel, void *queue, const mat_program *program) {
     mat_device *device = ((cpu_queue *)queue)->device;
     if (!program_is_known(program)) return MAT_ERR_UNSUPPORTED;
@@ -194,6 +204,7 @@ mat_status cpu_compile(void **kernel, void *queue, const mat_program *program) {
         step *next = c.script->steps;
         for (int32_t i = 0; i < outline.stage_count; i++) next = write_stage(&c, i, next);
         c.script->only_map = find_only_map(c.script);
+        c.script->only_folded = find_only_folded(c.script);
         host->compiled(device);
         *kernel = c.script;
     }

@@ -37,6 +37,10 @@ void machine_discover(void);
 typedef void (*part_fn)(void *payload, int64_t part, int32_t thread);
 void pool_run(int32_t threads, int64_t count, part_fn run, void *payload);
 
+/* Whether work that could be shared ended, as noted, so lately that workers who had taken part would still be awake. */
+bool pool_in_demand(void);
+void pool_note_demand(void);
+
 mat_status cpu_compile(void **kernel, void *queue, const mat_program *program);
 void cpu_release_kernel(void *queue, void *kernel);
 mat_status cpu_launch(void *queue, void *kernel, const mat_launch *launch);

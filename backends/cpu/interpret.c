@@ -1,6 +1,8 @@
 /* Runs a script over the tiles of one part of the domain. */
 #include "cpu/cascade.h"
 
+enum { SHORTEST_READ = 4096 /* Bytes of a stream that the hardware is to notice. */ };
+
 typedef struct {
     int64_t row, col, height, width;
 } tile;
@@ -80,22 +82,6 @@ static char *load(worker *w, const step *s, char *room, const tile *t) {
     return room;
 }
 
-/* The hardware cannot foresee the short runs of a crossed tile. Each row that is stored fetches its share of the next
- * tile's, so that memory reads and writes at once. */
-static void prefetch_crossed(const worker *w, const step *store_step, const tile *t, int64_t row) {
-    for (int32_t i = 0; i < (int32_t)store_step->instr.bits; i++) {
-        const mat_operand *x = &w->operands[i];
-        bool down = x->row_stride == 1;
-        int64_t size = type_size(x->dtype), runs = down ? t->width : t->height,
-                bytes = (down ? t->height : t->width) * size;
-        int64_t pitch = (down ? x->col_stride : x->row_stride) * size;
-        if (!x->row_stride || !x->col_stride || pitch == bytes || (!down && x->col_stride != 1)) continue;
-        const char *next = operand_at(x, t->row, t->col + t->width);
-        for (int64_t run = row; run < runs; run += t->height)
-            for (int64_t at = 0; at < bytes; at += CACHE_LINE) PREFETCH(next + run * pitch + at);
-    }
-}
-
 static void store(const worker *w, const step *s, const tile *t) {
     enum { SHORTEST_STREAM = 256 };
     const mat_operand *x = &w->operands[s->instr.bits];
@@ -104,10 +90,7 @@ static void store(const worker *w, const step *s, const tile *t) {
     bool contiguous = is_contiguous(x, t), streams = w->job->streams && s->instr.varies == MAT_VARIES_BOTH;
     int64_t runs = contiguous ? 1 : t->height, bytes = (contiguous ? t->height : 1) * t->width * s->size;
     if (streams && (contiguous || x->col_stride == 1) && bytes >= SHORTEST_STREAM)
-        for (int64_t r = 0; r < runs; r++) {
-            if (!contiguous) prefetch_crossed(w, s, t, r);
-            kernels.stream(to + r * x->row_stride * s->size, from + r * bytes, (size_t)bytes);
-        }
+        kernels.stream(to, x->row_stride * s->size, from, runs, bytes);
     else if (contiguous)
         memcpy(to, from, (size_t)bytes);
     else
@@ -165,24 +148,49 @@ static void check(const worker *w, const step *s, char *out, int64_t count) {
     if (signs < 0) w->job->queue->bad_index = true;
 }
 
+static char *room_of(const worker *w, room_kind kind, int32_t slot) {
+    return w->rooms[kind] + (size_t)slot * w->job->room_bytes[kind];
+}
+
+static void push_rows(worker *w, int32_t index, const char *x, int64_t rows, int64_t width, numbering indices) {
+    w->job->script->reductions[index].kernels->fold(w->fresh, x, rows, width, indices);
+    cascade_push(&w->cascades[index], w->fresh, rows);
+}
+
+/* Rows shorter than a vector or two are turned into columns, which fold whole vectors at a time. */
+static void push_short_rows(worker *w, int32_t index, char *x, int64_t rows, int64_t width) {
+    cascade *c = &w->cascades[index];
+    char *turned = room_of(w, ROOM_TILE, w->job->script->reductions[index].slot);
+    kernels.copies[c->size]((strided){turned, rows, 1}, (strided){x, 1, width}, width, rows);
+    fold_halves(c, turned, rows * width, rows);
+    cascade_push(c, turned, rows);
+}
+
+/* Adjacent elements with one result are cut into streams if they are many. */
+static void push_run(worker *w, int32_t index, const char *x, int64_t size, int64_t count, int64_t first) {
+    int64_t length = count * size < STREAMS * SHORTEST_READ ? 0 : count / STREAMS, done = STREAMS * length;
+    if (done) push_rows(w, index, x, STREAMS, length, (numbering){first, length, 1});
+    if (done < count) push_rows(w, index, x + done * size, 1, count - done, (numbering){first + done, 0, 1});
+}
+
 static void reduce(worker *w, const step *s, const tile *t) {
+    const mat_program *program = w->job->script->program;
     const reducer *r = w->job->script->reductions[s->slot].kernels;
-    const char *x = w->values[s->instr.args[0]];
-    int64_t cols = w->job->launch->cols, rows = t->height, width = t->width;
-    unsigned reduces = w->job->script->program->reduces;
-    if (reduces == MAT_VARIES_ROWS) {
+    char *x = w->values[s->instr.args[0]];
+    int64_t cols = w->job->launch->cols, rows = t->height, width = t->width, first = t->row * cols + t->col;
+    if (program->reduces == MAT_VARIES_ROWS) {
         if (r->lift) r->lift(w->fresh, x, rows, width, (numbering){t->row, 1, 0});
         cascade_push(&w->cascades[s->slot], r->lift ? w->fresh : x, rows * width);
-        return;
+    } else if (program->reduces == MAT_VARIES_COLS) {
+        if (!r->lift && cols * s->size < SHORT_ROW_BYTES && w->job->height >= CACHE_LINE / s->size)
+            push_short_rows(w, s->slot, x, rows, width);
+        else
+            push_rows(w, s->slot, x, rows, width, (numbering){t->col, 0, 1});
+    } else if (width == cols || rows == 1) {
+        push_run(w, s->slot, x, type_size(program->instrs[s->instr.args[0]].dtype), rows * width, first);
+    } else {
+        push_rows(w, s->slot, x, rows, width, (numbering){first, cols, 1});
     }
-    numbering indices =
-        reduces == MAT_VARIES_COLS ? (numbering){t->col, 0, 1} : (numbering){t->row * cols + t->col, cols, 1};
-    if (reduces == MAT_VARIES_BOTH && width == cols) {
-        width *= rows;
-        rows = 1;
-    }
-    r->fold(w->fresh, x, rows, width, indices);
-    cascade_push(&w->cascades[s->slot], w->fresh, rows);
 }
 
 static unsigned changes_since(worker *w, int32_t stage_index, const tile *t) {
@@ -206,8 +214,7 @@ static void run_tile(worker *w, int32_t stage_index, const tile *whole) {
         if (!(s->depends & changed)) continue;
         const int32_t *args = s->instr.args;
         tile t = extent_of(whole, s->instr.varies);
-        char *room =
-            w->rooms[s->room] + (size_t)s->slot * j->room_bytes[s->room] + (s->room == ROOM_ROWS ? t.col * s->size : 0);
+        char *room = room_of(w, s->room, s->slot) + (s->room == ROOM_ROWS ? t.col * s->size : 0);
         switch (s->kind) {
         case STEP_MAP:
             prefetch_some(w);
@@ -262,7 +269,7 @@ static void conclude(worker *w, int32_t stage_index, int64_t count) {
         const char *total = cascade_drain(&w->cascades[i], count);
         w->values[r->value] = (char *)total;
         if (!r->kernels->lift) continue;
-        int64_t *indices = (int64_t *)(w->rooms[ROOM_TILE] + (size_t)r->slot * w->job->room_bytes[ROOM_TILE]);
+        int64_t *indices = (int64_t *)room_of(w, ROOM_TILE, r->slot);
         for (int64_t k = 0; k < count; k++) indices[k] = ((const ranked *)total)[k].index;
         w->values[r->value] = (char *)indices;
     }
@@ -271,11 +278,15 @@ static void conclude(worker *w, int32_t stage_index, int64_t count) {
 static void sweep(worker *w, int32_t stage_index, const tile *area) {
     const job *j = w->job;
     int64_t bottom = area->row + area->height, right = area->col + area->width;
-    for (int64_t row = area->row; row < bottom; row += j->height) {
-        for (int64_t col = area->col; col < right; col += j->width) {
-            run_tile(w, stage_index,
-                     &(tile){row, col, smaller(j->height, bottom - row), smaller(j->width, right - col)});
-            if (!j->script->stages[stage_index].sweeps) return;
+    for (int64_t row = area->row, col = area->col; row < bottom && col < right;) {
+        run_tile(w, stage_index, &(tile){row, col, smaller(j->height, bottom - row), smaller(j->width, right - col)});
+        if (!j->script->stages[stage_index].sweeps) return;
+        if (j->descends ? row + j->height < bottom : col + j->width >= right) {
+            row += j->height;
+            if (!j->descends) col = area->col;
+        } else {
+            col += j->width;
+            if (j->descends) row = area->row;
         }
     }
 }

@@ -6,6 +6,9 @@
 
 enum { CACHE_LINE = 64 };
 
+/* Memory serves this many distant runs side by side faster than one after another. */
+enum { STREAMS = 4 };
+
 /* Starts a line on its way to the second cache. Any address will do. */
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 
@@ -52,8 +55,9 @@ typedef struct {
     map_kernel casts[TYPE_END][TYPE_END]; /* To, from. */
     reducer reducers[MAT_OP_ARGMAX - MAT_OP_SUM + 1][TYPE_END];
     copy_kernel copies[9]; /* By element size. */
-    /* A copy that bypasses the cache, and what must follow the last of them before another thread looks. */
-    void (*stream)(void *to, const void *from, size_t bytes);
+    /* Copies adjacent runs to places `pitch` bytes apart, past the cache. A fence follows before another thread looks.
+     */
+    void (*stream)(char *to, int64_t pitch, const char *from, int64_t runs, int64_t bytes);
     void (*fence)(void);
     gemm_kernel gemms[TYPE_END];
     rows_kernel epilogues[TYPE_END]; /* Bias and relu. Its rows are the columns of `c`. */

@@ -5,12 +5,15 @@
 #include <stdlib.h>
 
 enum {
-
-    TILE_BYTES = 4096, /* For a few rooms; more of them are smaller, so that together they stay in L1. */
+    TILE_BYTES = 4096, /* For a few rooms, which together stay in L1. */
+    FEW_ROOMS = 8,
+    LONG_TILE_BYTES = 16384, /* Where hardly anything is kept, and memory is faster in long runs. */
+    FOLDED_TILE_BYTES = 2 * STREAMS * LONG_TILE_BYTES, /* Where nothing is, since the tile is read where it lies. */
     ARENA_TILE_BYTES = 512,
-    CROSSED_SIDE_BYTES = 256, /* Of a tile that is read down its columns and written along its rows. */
-    PART_COST = 1 << 20,      /* Some 15 microseconds of work. */
-    LEAST_PARTS = 4,          /* Less work than this is not worth waking a thread for. */
+    CROSSED_SIDE_BYTES = 256,        /* Of a tile that is read down its columns and written along its rows. */
+    CROSSED_ROOMS_BYTES = 320 << 10, /* All such tiles together, if memory needs longer runs: they stay in L2. */
+    PART_COST = 1 << 19,             /* Some 7 microseconds of work. */
+    WAKING_PARTS = 8, /* Less work than this is not worth waking a thread for, unless more keeps coming. */
     MOST_PARTS = 256,
 };
 
@@ -24,28 +27,48 @@ static bool is_crossed(const script *s, const mat_launch *launch) {
     return false;
 }
 
+static int64_t tile_bytes(const job *j) {
+    const script *s = j->script;
+    int64_t row_bytes = j->launch->cols * s->widest;
+    if (j->queue->arena) return ARENA_TILE_BYTES;
+    if (s->only_folded && row_bytes >= SHORT_ROW_BYTES) {
+        const mat_operand *x = &j->launch->operands[s->only_folded->instr.bits];
+        if (x->col_stride == 1 && (x->rows == 1 || x->row_stride == x->cols)) return FOLDED_TILE_BYTES;
+    }
+    if (s->program->reduces == MAT_VARIES_ROWS && s->rooms[ROOM_TILE] <= 2 && row_bytes > TILE_BYTES)
+        return LONG_TILE_BYTES;
+    return s->rooms[ROOM_TILE] > FEW_ROOMS ? TILE_BYTES / 2 : TILE_BYTES;
+}
+
+static void choose_crossed_tile(job *j) {
+    const script *s = j->script;
+    int64_t rows = j->launch->rows, cols = j->launch->cols, size = s->widest;
+    int64_t wide = larger(CROSSED_SIDE_BYTES / size, CACHE_LINE), tall = wide, area = tall * wide;
+    j->descends = j->prefetches && !s->program->reduces && smaller(rows, cols) >= tall / 2;
+    if (j->descends) {
+        /* An odd number of lines keeps a tile's rows in different sets of the cache. Rows that start inside a line
+         * write two lines in part, which longer runs make up for. */
+        wide = (cols * size % CACHE_LINE ? 9 : 5) * CACHE_LINE / size;
+        area = CROSSED_ROOMS_BYTES / size / s->rooms[ROOM_TILE];
+        tall = CACHE_LINE;
+        j->width = smaller(cols, rows < area / wide ? area / rows / wide * wide : wide);
+    } else {
+        if (smaller(rows, cols) < tall / 2) area = LONG_TILE_BYTES / size;
+        j->width = smaller(cols, larger(wide, area / rows / CACHE_LINE * CACHE_LINE));
+    }
+    j->height = smaller(rows, larger(tall, area / j->width / CACHE_LINE * CACHE_LINE));
+    if (j->height + CACHE_LINE > rows) j->height = rows;
+}
+
 static void choose_tile(job *j) {
     const script *s = j->script;
     int64_t rows = j->launch->rows, cols = j->launch->cols;
-    int64_t bytes = j->queue->arena ? ARENA_TILE_BYTES : s->rooms[ROOM_TILE] > 5 ? TILE_BYTES / 2 : TILE_BYTES;
-    /* Reducing down columns reads a tile from each row, and memory is faster in long runs. */
-    if (s->program->reduces == MAT_VARIES_ROWS && s->rooms[ROOM_TILE] <= 2 && cols * s->widest > bytes &&
-        !j->queue->arena)
-        bytes *= 4;
-    int shift = __builtin_ctz((unsigned)s->widest);
-    int64_t elements = bytes >> shift;
+    int64_t elements = tile_bytes(j) >> __builtin_ctz((unsigned)s->widest);
     j->height = rows;
     j->width = cols;
+    j->descends = false;
     if (rows * cols <= elements) return;
-    if (is_crossed(s, j->launch) && !j->queue->arena) {
-        int64_t tall = larger(CROSSED_SIDE_BYTES >> shift, CACHE_LINE), wide = tall;
-        /* Rows that start inside a cache line write two lines in part, which longer runs make up for. */
-        if (cols * s->widest % CACHE_LINE && shift) wide *= 4;
-        int64_t area = smaller(rows, cols) < tall / 2 ? 4 * elements : tall * wide;
-        j->width = smaller(cols, larger(wide, area / rows / CACHE_LINE * CACHE_LINE));
-        j->height = smaller(rows, larger(tall, area / j->width / CACHE_LINE * CACHE_LINE));
-        return;
-    }
+    if (is_crossed(s, j->launch) && !j->queue->arena) return choose_crossed_tile(j);
     j->width = smaller(cols, elements);
     j->height = elements / j->width;
     /* A multiple of 16 rows keeps the tiles of a dense output on whole cache lines. */
@@ -70,9 +93,9 @@ static void choose_parts(job *j) {
     int64_t bands = divide_up(rows, j->height), strips = divide_up(cols, j->width);
     int64_t wanted =
         smaller(rows * cols / larger(PART_COST / s->cost, 1), reduces & MAT_VARIES_ROWS ? MOST_PARTS / 2 : MOST_PARTS);
-    if (wanted < LEAST_PARTS || j->queue->arena) wanted = 1;
+    if (!wanted || j->queue->arena) wanted = 1;
     int64_t down = smaller(bands, wanted), across = s->multipass ? 1 : smaller(strips, wanted / down);
-    if (reduces == MAT_VARIES_ROWS) {
+    if (reduces == MAT_VARIES_ROWS || j->descends) {
         across = smaller(strips, wanted);
         down = smaller(bands, wanted / across);
     }
@@ -98,7 +121,8 @@ static size_t size_scratch(job *j) {
     j->room_bytes[ROOM_TILE] = whole_lines(larger(tile * s->widest, sizeof(ranked))) + CACHE_LINE;
     j->room_bytes[ROOM_ROWS] = whole_lines(j->height * j->launch->cols * s->widest) + CACHE_LINE;
     j->room_bytes[ROOM_ELEMENT] = sizeof(uint64_t);
-    j->level_bytes = whole_lines((s->program->reduces == MAT_VARIES_ROWS ? tile : j->height) * partial_size);
+    j->level_bytes =
+        whole_lines((s->program->reduces == MAT_VARIES_ROWS ? tile : larger(j->height, STREAMS)) * partial_size);
     size_t bytes = (size_t)s->program->instr_count * sizeof(void *) +
                    j->level_bytes * (size_t)(s->reduction_count * j->levels + 1);
     for (int kind = 0; kind < ROOM_KINDS; kind++) bytes += (size_t)s->rooms[kind] * j->room_bytes[kind];
@@ -123,7 +147,7 @@ static mat_status reserve(cpu_queue *q, size_t bytes) {
 
 /* One primitive over one run of adjacent elements needs no tiles, and if it is small, no threads either. */
 static bool run_in_one_call(const script *s, const mat_launch *launch) {
-    if (!s->only_map || launch->rows > 1 || launch->cols * s->cost >= (int64_t)LEAST_PARTS * PART_COST ||
+    if (!s->only_map || launch->rows > 1 || launch->cols * s->cost >= (int64_t)2 * PART_COST ||
         launch->flags & MAT_WORK_PREPARE)
         return false;
     void *at[4] = {0};
@@ -144,7 +168,6 @@ __attribute__((noinline)) static mat_status run_in_tiles(cpu_queue *q, const scr
     j.script = s;
     j.launch = launch;
     j.queue = q;
-
     j.prefetches = launch->rows * launch->cols * s->widest > machine.stream_above;
     j.streams = j.prefetches && !in_place;
     j.copies_loads = in_place && s->store_count > 1;
@@ -157,7 +180,10 @@ __attribute__((noinline)) static mat_status run_in_tiles(cpu_queue *q, const scr
     if (!(launch->flags & MAT_WORK_PREPARE)) {
         j.scratch = q->scratch + -(uintptr_t)q->scratch % CACHE_LINE;
         j.partials = j.scratch + (size_t)threads * j.thread_bytes;
+        bool brief = launch->rows * launch->cols < WAKING_PARTS * PART_COST / s->cost;
+        if (threads > 1 && brief && !pool_in_demand()) threads = 1;
         pool_run((int32_t)threads, parts, job_run_part, &j);
+        if (parts > 1) pool_note_demand();
         if (j.splits > 1) job_finish(&j);
     }
     if (q->arena) drop_scratch(q);

@@ -26,13 +26,14 @@ kernel_sources = {
   'gemm': [files('kernels/gemm.c'), ['-ffp-contract=fast']],
 }
 
+kernel_flags = ['-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing', '-falign-loops=32']
 kernel_libraries = []
 foreach isa, isa_flags : instruction_sets
   foreach name, sources : kernel_sources
     kernel_libraries += static_library(
       name + '-' + isa,
       sources[0],
-      c_args: ['-DISA=' + isa, '-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing', isa_flags, sources[1]],
+      c_args: ['-DISA=' + isa, kernel_flags, isa_flags, sources[1]],
       include_directories: backend_include,
       dependencies: sleef,
       gnu_symbol_visibility: 'hidden',

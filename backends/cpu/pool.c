@@ -24,6 +24,7 @@ static struct pool {
     void *payload;
     int64_t count;
     _Alignas(64) _Atomic int64_t next;
+    _Alignas(64) _Atomic int64_t latest_demand;
 } pool;
 
 static void reset(void) {
@@ -41,6 +42,9 @@ static int64_t nanoseconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
+
+bool pool_in_demand(void) { return nanoseconds() - pool.latest_demand < SPIN_NANOSECONDS; }
+void pool_note_demand(void) { atomic_store_explicit(&pool.latest_demand, nanoseconds(), memory_order_relaxed); }
 
 static bool has_seats(void) { return pool.state >= SEAT; }
 static bool is_vacant(void) { return pool.state == 0; }

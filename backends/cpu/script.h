@@ -9,6 +9,9 @@
 
 enum { MOST_REDUCTIONS = 8, MOST_STAGES = MOST_REDUCTIONS + 1 };
 
+/* Rows of fewer bytes are not worth folding one by one. */
+enum { SHORT_ROW_BYTES = 64 };
+
 /* Beside the MAT_VARIES bits, for a tile that has moved along that axis. */
 enum { CHANGED_SHAPE = 4, CHANGED_TILE = 8, CHANGED_ALL = 16 };
 
@@ -54,11 +57,12 @@ typedef struct {
     reduction reductions[MOST_REDUCTIONS];
     int32_t stage_count, reduction_count, store_count;
     int32_t rooms[ROOM_KINDS];
-    int32_t widest;       /* Element size. */
-    int32_t cost;         /* Of one element, in additions of bytes. */
-    int32_t map_count;    /* Of the maps that run for each tile. */
-    bool multipass;       /* It goes on at full size after a reduction. */
-    const step *only_map; /* Set if all that it does is one primitive from loads to a store. */
+    int32_t widest;          /* Element size. */
+    int32_t cost;            /* Of one element, in additions of bytes. */
+    int32_t map_count;       /* Of the maps that run for each tile. */
+    bool multipass;          /* It goes on at full size after a reduction. */
+    const step *only_folded; /* Set to a load that goes straight into reductions along rows, if that is all. */
+    const step *only_map;    /* Set if all that it does is one primitive from loads to a store. */
     step steps[];
 } script;
 
@@ -73,6 +77,7 @@ typedef struct {
     int64_t splits; /* How many parts share one line of results. */
     int32_t levels; /* Of each cascade. */
     bool prefetches, streams, copies_loads;
+    bool descends; /* Tiles follow one another down the columns. */
     size_t room_bytes[ROOM_KINDS], level_bytes, thread_bytes;
     char *scratch, *partials;
 } job;

@@ -5,76 +5,105 @@
 #include <immintrin.h>
 #endif
 
-enum { PACK = 16 };
-
-typedef u8 pack __attribute__((vector_size(PACK)));
+enum { PACK = 16, RUNS_AHEAD = 8, SHORT_RUN_BYTES = 1024, LONG_RUN_BYTES = 2048 };
 
 #if defined(__clang__)
-#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#define SHUFFLE(type, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (pack){__VA_ARGS__})
+#define SHUFFLE(type, a, b, ...) __builtin_shuffle(a, b, (type){__VA_ARGS__})
 #endif
 
-/* The byte that goes to place `i` when elements of `size` bytes are taken in turn from two packs, from byte `start`. */
-#define ZIP(i, size, start) ((i) / (size) % 2 * PACK + (start) + (i) / (2 * (size)) * (size) + (i) % (size))
+/* The byte that goes to place `i` when elements of `size` bytes are taken in turn from two vectors of `bytes`, from
+ * byte `start` of each of their packs. */
+#define ZIP(i, bytes, size, start) \
+    ((i) / (size) % 2 * (bytes) + (i) / PACK * PACK + (start) + (i) % PACK / (2 * (size)) * (size) + (i) % (size))
 #define ZIP4(i, ...) \
     ZIP(i, __VA_ARGS__), ZIP((i) + 1, __VA_ARGS__), ZIP((i) + 2, __VA_ARGS__), ZIP((i) + 3, __VA_ARGS__)
-#define ZIPPED(a, b, ...) \
-    SHUFFLE(a, b, ZIP4(0, __VA_ARGS__), ZIP4(4, __VA_ARGS__), ZIP4(8, __VA_ARGS__), ZIP4(12, __VA_ARGS__))
+#define ZIP16(i, ...) \
+    ZIP4(i, __VA_ARGS__), ZIP4((i) + 4, __VA_ARGS__), ZIP4((i) + 8, __VA_ARGS__), ZIP4((i) + 12, __VA_ARGS__)
+#define ZIPPED_single(a, b, ...) SHUFFLE(single, a, b, ZIP16(0, 16, __VA_ARGS__))
+#define ZIPPED_pair(a, b, ...) SHUFFLE(pair, a, b, ZIP16(0, 32, __VA_ARGS__), ZIP16(16, 32, __VA_ARGS__))
+#define ZIPPED(type, a, b, size, start)          \
+    (size == 1   ? ZIPPED_##type(a, b, 1, start) \
+     : size == 2 ? ZIPPED_##type(a, b, 2, start) \
+     : size == 4 ? ZIPPED_##type(a, b, 4, start) \
+                 : ZIPPED_##type(a, b, 8, start))
 
-INLINE void zip(pack *out, pack a, pack b, int size) {
-    out[0] = size == 1   ? ZIPPED(a, b, 1, 0)
-             : size == 2 ? ZIPPED(a, b, 2, 0)
-             : size == 4 ? ZIPPED(a, b, 4, 0)
-                         : ZIPPED(a, b, 8, 0);
-    out[1] = size == 1   ? ZIPPED(a, b, 1, 8)
-             : size == 2 ? ZIPPED(a, b, 2, 8)
-             : size == 4 ? ZIPPED(a, b, 4, 8)
-                         : ZIPPED(a, b, 8, 8);
-}
-
-/* Transposes a square whose side is one pack. Each round zips the first half of the rows with the second. */
-INLINE void transpose_square(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int size) {
-    const int side = PACK / size;
-    pack rows[PACK], zipped[PACK];
-    UNROLLED_FOR(i, side) memcpy(&rows[i], from + i * from_pitch, PACK);
-    UNROLLED for (int round = 1; round < side; round *= 2) {
-        UNROLLED_FOR(i, side / 2) zip(&zipped[i + i], rows[i], rows[i + side / 2], size);
-        UNROLLED_FOR(i, side) rows[i] = zipped[i];
+/* Transposes the squares, one pack a side, that a vector's packs belong to. Each round zips the first half of the rows
+ * with the second. */
+#define DEFINE_SQUARES(type)                                                                                   \
+    INLINE void transpose_##type(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int size) { \
+        const int side = PACK / size;                                                                          \
+        type rows[PACK], zipped[PACK];                                                                         \
+        UNROLLED_FOR(i, side) rows[i] = load_##type(from + i * from_pitch, side * from_pitch);                 \
+        UNROLLED for (int round = 1; round < side; round *= 2) {                                               \
+            UNROLLED_FOR(i, side / 2) {                                                                        \
+                zipped[i + i] = ZIPPED(type, rows[i], rows[i + side / 2], size, 0);                            \
+                zipped[i + i + 1] = ZIPPED(type, rows[i], rows[i + side / 2], size, 8);                        \
+            }                                                                                                  \
+            UNROLLED_FOR(i, side) rows[i] = zipped[i];                                                         \
+        }                                                                                                      \
+        UNROLLED_FOR(i, side) memcpy(to + i * to_pitch, &rows[i], sizeof(type));                               \
     }
-    UNROLLED_FOR(i, side) memcpy(to + i * to_pitch, &rows[i], PACK);
+
+typedef u8 single __attribute__((vector_size(PACK)));
+INLINE single load_single(const char *at, UNUSED int64_t gap) {
+    single x;
+    memcpy(&x, at, sizeof x);
+    return x;
 }
+DEFINE_SQUARES(single)
 
-/* `from` has adjacent rows and `to` adjacent columns. It goes in square blocks of `block` bytes a side, the last of
- * which overlap their neighbours. */
-INLINE void transpose_blocks(strided to, strided from, int64_t rows, int64_t cols, int size, int block) {
-    const int64_t side = PACK / size, line = block / size;
+#ifdef __AVX2__
+typedef u8 pair __attribute__((vector_size(2 * PACK)));
+INLINE pair load_pair(const char *at, int64_t gap) {
+    return (pair)_mm256_loadu2_m128i((const void *)(at + gap), (const void *)at);
+}
+DEFINE_SQUARES(pair)
+#define HAS_PAIRS 1
+#else
+#define transpose_pair transpose_single
+#define HAS_PAIRS 0
+#endif
+
+/* `from` has adjacent rows and `to` adjacent columns. A few columns at a time are read from top to bottom, which the
+ * hardware foresees. The last squares overlap their neighbours. */
+INLINE void transpose_strips(strided to, strided from, int64_t rows, int64_t cols, int size, int squares) {
+    const int64_t side = PACK / size, width = squares * side;
     const int64_t to_pitch = to.row_stride * size, from_pitch = from.col_stride * size;
-    for (int64_t next_col = 0; next_col < cols; next_col += line) {
-        const int64_t left = smaller(next_col, cols - line);
-
-        for (int64_t next_row = 0; next_row < rows; next_row += line) {
-            const int64_t top = smaller(next_row, rows - line);
-
-            for (int64_t c = left; c < left + line; c += side)
-                for (int64_t r = top; r < top + line; r += side)
-                    transpose_square(to.at + r * to_pitch + c * size, to_pitch, from.at + c * from_pitch + r * size,
-                                     from_pitch, size);
+    for (int64_t next_col = 0; next_col < cols; next_col += width) {
+        const int64_t c = smaller(next_col, cols - width);
+        /* Short columns that lie close together are read in an order that it does not foresee. */
+        for (int64_t at = 0; from_pitch < SHORT_RUN_BYTES && at < width * from_pitch; at += CACHE_LINE)
+            PREFETCH(from.at + (c + width) * from_pitch + LONG_RUN_BYTES + at);
+        for (int64_t next_row = 0; next_row < rows; next_row += side) {
+            const int64_t r = smaller(next_row, rows - side);
+            char *target = to.at + r * to_pitch + c * size;
+            const char *source = from.at + c * from_pitch + r * size;
+            if (squares == 2)
+                transpose_pair(target, to_pitch, source, from_pitch, size);
+            else
+                transpose_single(target, to_pitch, source, from_pitch, size);
         }
     }
 }
 
-/* Lines that are a power of two apart evict each other, so each is best used up at once. */
 INLINE void transpose(strided to, strided from, int64_t rows, int64_t cols, int size) {
-    if (smaller(rows, cols) * size >= CACHE_LINE)
-        transpose_blocks(to, from, rows, cols, size, CACHE_LINE);
+    if (HAS_PAIRS && cols * size >= 2 * PACK && size > 1)
+        transpose_strips(to, from, rows, cols, size, 2);
     else
-        transpose_blocks(to, from, rows, cols, size, PACK);
+        transpose_strips(to, from, rows, cols, size, 1);
 }
 
 static void copy_rows(strided to, strided from, int64_t rows, int64_t bytes, int64_t size) {
-    for (int64_t r = 0; r < rows; r++)
-        memcpy(to.at + r * to.row_stride * size, from.at + r * from.row_stride * size, (size_t)bytes);
+    for (int64_t r = 0; r < rows; r++) {
+        const char *row = from.at + r * from.row_stride * size;
+        /* The hardware cannot foresee short runs that are far apart. */
+        for (int64_t at = 0; from.row_stride * size > LONG_RUN_BYTES && bytes < LONG_RUN_BYTES && at < bytes;
+             at += CACHE_LINE)
+            PREFETCH(row + RUNS_AHEAD * from.row_stride * size + at);
+        memcpy(to.at + r * to.row_stride * size, row, (size_t)bytes);
+    }
 }
 
 /* Makes the long side the inner loop. */
@@ -89,32 +118,40 @@ INLINE void turn(strided *to, strided *from, int64_t *rows, int64_t *cols) {
 #define TEMPLATE "copies_typed.h"
 #include "each_type.h"
 
-#ifdef __SSE2__
-/* Only whole lines bypass the cache; a part of one would cost a read of it. */
-static void stream(void *destination, const void *source, size_t bytes) {
-    char *to = destination;
-    const char *from = source;
-    size_t at = (size_t)smaller((int64_t)(-(uintptr_t)to % CACHE_LINE), (int64_t)bytes);
-    if (at) memcpy(to, from, at);
-    for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
-        for (size_t i = at; i < at + CACHE_LINE; i += VECTOR_BYTES) {
+INLINE void stream_line(char *to, const char *from) {
+    for (int i = 0; i < CACHE_LINE; i += VECTOR_BYTES) {
 #if VECTOR_BYTES == 64
-            _mm512_stream_si512((void *)(to + i), _mm512_loadu_si512(from + i));
+        _mm512_stream_si512((void *)(to + i), _mm512_loadu_si512(from + i));
 #elif VECTOR_BYTES == 32
-            _mm256_stream_si256((void *)(to + i), _mm256_loadu_si256((const void *)(from + i)));
+        _mm256_stream_si256((void *)(to + i), _mm256_loadu_si256((const void *)(from + i)));
+#elif defined(__SSE2__)
+        _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
 #else
-            _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
+        memcpy(to + i, from + i, VECTOR_BYTES);
 #endif
-        }
     }
-    if (at < bytes) memcpy(to + at, from + at, bytes - at);
 }
 
-static void fence(void) { _mm_sfence(); }
-#else
-static void stream(void *to, const void *from, size_t bytes) { memcpy(to, from, bytes); }
-static void fence(void) {}
+/* Only whole lines bypass the cache. The parts of lines at a run's ends need those lines, which are asked for early. */
+static void stream(char *to, int64_t pitch, const char *from, int64_t runs, int64_t bytes) {
+    for (int64_t run = 0; run < runs; run++, to += pitch, from += bytes) {
+        if (run + RUNS_AHEAD < runs) {
+            const char *later = to + RUNS_AHEAD * pitch;
+            if ((uintptr_t)later % CACHE_LINE) __builtin_prefetch(later, 1);
+            if ((uintptr_t)(later + bytes) % CACHE_LINE) __builtin_prefetch(later + bytes, 1);
+        }
+        int64_t at = smaller((int64_t)(-(uintptr_t)to % CACHE_LINE), bytes);
+        if (at) memcpy(to, from, (size_t)at);
+        for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) stream_line(to + at, from + at);
+        if (at < bytes) memcpy(to + at, from + at, (size_t)(bytes - at));
+    }
+}
+
+static void fence(void) {
+#ifdef __SSE2__
+    _mm_sfence();
 #endif
+}
 
 void FOR_ISA(fill_copies)(kernel_table *table) {
 #define ENTER(dtype, T, ...) table->copies[sizeof(T)] = copy_##T;

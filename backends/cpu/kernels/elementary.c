@@ -32,12 +32,12 @@ typedef f64 pack_f64 __attribute__((vector_size(VECTOR_BYTES)));
 #define CALL(function, arguments) function arguments
 
 /* The last few elements go through the same function as the rest, so that a result does not depend on its place. */
-#define DEFINE(dtype, T, W, name, arity, accuracy)                                                  \
+#define DEFINE_MAP(name, T, arity, function)                                                        \
     INLINE void pack_##name##_##T(char *out, const char *first, const char *second, size_t bytes) { \
         pack_##T a = {0}, b = {0};                                                                  \
         memcpy(&a, first, bytes);                                                                   \
         memcpy(&b, second, bytes);                                                                  \
-        pack_##T result = CALL(SLEEF_##T(name, accuracy), ARGUMENTS_##arity);                       \
+        pack_##T result = CALL(function, ARGUMENTS_##arity);                                        \
         memcpy(out, &result, bytes);                                                                \
     }                                                                                               \
     MAP_KERNEL(name##_##T) {                                                                        \
@@ -47,6 +47,7 @@ typedef f64 pack_f64 __attribute__((vector_size(VECTOR_BYTES)));
             pack_##name##_##T((char *)out + at, a + at, b + at, sizeof(pack_##T));                  \
         if (at < bytes) pack_##name##_##T((char *)out + at, a + at, b + at, bytes - at);            \
     }
+#define DEFINE(dtype, T, W, name, arity, accuracy) DEFINE_MAP(name, T, arity, SLEEF_##T(name, accuracy))
 #define PRIMITIVE(...)
 #define ELEMENTARY(op, name, arity, accuracy) FLOATS(DEFINE, name, arity, accuracy)
 #include "common/primitives.def"
@@ -74,6 +75,12 @@ DEFINE_GUARDED(sinh, f64, sinhl, 709)
 DEFINE_GUARDED(cosh, f64, coshl, 709)
 DEFINE_GUARDED(log1p, f64, log1pl, 1e306)
 
+#ifdef __AVX2__
+#include "exponential.h"
+DEFINE_MAP(own_exp, f32, 1, own_exp)
+DEFINE_MAP(own_tanh, f32, 1, own_tanh)
+#endif
+
 void FOR_ISA(fill_elementary)(kernel_table *table) {
 #define ENTER(dtype, T, W, op, name) table->maps[MAT_OP_##op][dtype] = name##_##T;
 #define ELEMENTARY(op, name, ...) FLOATS(ENTER, op, name)
@@ -81,4 +88,8 @@ void FOR_ISA(fill_elementary)(kernel_table *table) {
     FLOATS(ENTER, SINH, guarded_sinh)
     FLOATS(ENTER, COSH, guarded_cosh)
     FLOATS(ENTER, LOG1P, guarded_log1p)
+#ifdef __AVX2__
+    ENTER(MAT_F32, f32, , EXP, own_exp)
+    ENTER(MAT_F32, f32, , TANH, own_tanh)
+#endif
 }

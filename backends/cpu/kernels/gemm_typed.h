@@ -6,46 +6,57 @@ static void TYPED(merge)(T *column, int64_t stride, const T *sums, int64_t rows,
         column[i * stride] = beta != 0 ? (T)(sums[i] + (W)beta * column[i * stride]) : sums[i];
 }
 
-/* Up to HEIGHT x `width` elements of `c`, from `depth` columns of a panel that are `pitch` apart. */
+/* Up to `vectors` x `width` vectors of `c`, from `depth` columns of a panel that are `pitch` apart. */
 INLINE void TYPED(block)(const T *panel, int64_t pitch, int64_t depth, const T *b, const mat_operand *of_b, T *c,
-                         const mat_operand *of_c, int64_t rows, int width, T alpha, T beta) {
+                         const mat_operand *of_c, int64_t rows, int vectors, int width, T alpha, T beta) {
     TYPED(vector) sums[COLUMNS][VECTORS];
     UNROLLED_FOR(j, width)
-        UNROLLED_FOR(v, VECTORS) sums[j][v] = (TYPED(vector)){0};
+        UNROLLED_FOR(v, vectors) sums[j][v] = (TYPED(vector)){0};
     const int64_t down = of_b->row_stride, across = of_b->col_stride;
     for (int64_t k = 0; k < depth; k++, panel += pitch, b += down)
         UNROLLED_FOR(j, width)
-            UNROLLED_FOR(v, VECTORS) sums[j][v] += ((const TYPED(vector) *)panel)[v] * b[j * across];
+            UNROLLED_FOR(v, vectors) sums[j][v] += ((const TYPED(vector) *)panel)[v] * b[j * across];
     UNROLLED_FOR(j, width) {
         T *column = c + j * of_c->col_stride, spilled[HEIGHT];
-        bool whole = rows == HEIGHT && of_c->row_stride == 1;
+        bool whole = rows == vectors * LANES && of_c->row_stride == 1;
         TYPED(vector) *target = (TYPED(vector) *)(whole ? column : spilled);
-        UNROLLED_FOR(v, VECTORS)
+        UNROLLED_FOR(v, vectors)
             target[v] = whole && beta != 0 ? sums[j][v] * alpha + target[v] * beta : sums[j][v] * alpha;
         if (!whole) TYPED(merge)(column, of_c->row_stride, spilled, rows, beta);
     }
 }
 
-static void TYPED(panel)(const mat_operand *a, const mat_operand *b, const mat_operand *c, T alpha, T beta) {
+INLINE void TYPED(panel_of)(const mat_operand *a, const mat_operand *b, const mat_operand *c, int vectors, T alpha,
+                            T beta) {
     _Alignas(64) T packed[PANEL_BYTES / sizeof(T)];
     const T *panel = (const T *)operand_at(a, 0, 0), *right = (const T *)operand_at(b, 0, 0);
     T *results = (T *)operand_at(c, 0, 0);
-    int64_t pitch = a->col_stride, depth = a->cols, rows = a->rows, j = 0;
+    int64_t pitch = a->col_stride, depth = a->cols, rows = a->rows, height = vectors * LANES, j = 0;
     bool close = pitch > 0 && pitch * depth * (int64_t)sizeof(T) <= PANEL_BYTES;
-    if (rows < HEIGHT || a->row_stride != 1 || !close) {
-        if (rows < HEIGHT) memset(packed, 0, (size_t)depth * HEIGHT * sizeof(T));
-        copies[sizeof(T)]((strided){(char *)packed, HEIGHT, 1}, (strided){(char *)panel, pitch, a->row_stride}, depth,
+    if (rows < height || a->row_stride != 1 || !close) {
+        if (rows < height) memset(packed, 0, (size_t)(depth * height) * sizeof(T));
+        copies[sizeof(T)]((strided){(char *)packed, height, 1}, (strided){(char *)panel, pitch, a->row_stride}, depth,
                           rows);
         panel = packed;
-        pitch = HEIGHT;
+        pitch = height;
     }
-#define BLOCK(width) \
-    TYPED(block)     \
-    (panel, pitch, depth, right + j * b->col_stride, b, results + j * c->col_stride, c, rows, width, alpha, beta)
+#define BLOCK(width)                                                                                                 \
+    TYPED(block)                                                                                                     \
+    (panel, pitch, depth, right + j * b->col_stride, b, results + j * c->col_stride, c, rows, vectors, width, alpha, \
+     beta)
     for (; j + COLUMNS <= c->cols && j + COLUMNS + 2 != c->cols; j += COLUMNS) BLOCK(COLUMNS);
     for (; j + 4 <= c->cols; j += 4) BLOCK(4);
     for (; j < c->cols; j++) BLOCK(1);
 #undef BLOCK
+}
+
+static void TYPED(panel)(const mat_operand *a, const mat_operand *b, const mat_operand *c, T alpha, T beta) {
+    if (a->rows <= LANES)
+        TYPED(panel_of)(a, b, c, 1, alpha, beta);
+    else if (VECTORS > 2 && a->rows <= 2 * LANES)
+        TYPED(panel_of)(a, b, c, 2, alpha, beta);
+    else
+        TYPED(panel_of)(a, b, c, VECTORS, alpha, beta);
 }
 
 static void TYPED(gemm)(const mat_operand *a, const mat_operand *b, const mat_operand *c, double alpha, double beta) {

@@ -1,5 +1,8 @@
 """Holds each elementary function to the bound that docs/operations.md states."""
 
+import os
+
+import libmat as mat
 import numpy as np
 import scipy.special
 
@@ -39,6 +42,16 @@ def test_functions_of_one_argument(device, dtype, rng):
     x = arguments(rng, dtype)
     for name, got in zip(UNARY, evaluate_all("x", [f"{name}(x)" for name in UNARY], upload(x, device)), strict=True):
         assert_function(device, name, got, reference.elementwise(name, x))
+
+
+def test_the_cpus_own_exp_and_tanh_over_all_of_f32():
+    """A thorough run takes every 17th number."""
+    step = 17 if os.environ.get("MAT_TEST_THOROUGH") else 4099
+    for first in range(0, 1 << 32, 1 << 26):
+        x = np.arange(first, first + (1 << 26), step).astype(np.uint32).view(F32)[None]
+        for name in ("exp", "tanh"):
+            exact = getattr(np, name)(x.astype(F64)).astype(F32)
+            assert_function(mat.device("cpu"), name, getattr(mat, name)(x).numpy(), exact)
 
 
 @each_type(FLOATS, few=[F32, F64])

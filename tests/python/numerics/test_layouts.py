@@ -77,6 +77,14 @@ def test_results_too_large_for_the_cache(device, rng):
         assert_equal(out.read(), x - y, (source, target))
 
 
+@each_type(SIZES, few=[U8])
+def test_transposes_too_large_for_the_cache(device, dtype, rng):
+    """The CPU then takes tall tiles, whose width depends on whether the rows start on whole lines."""
+    count = (9 << 20) // dtype.itemsize
+    for rows in some(device, [2051, 100, 513, count // 100, count // 1024], 1):
+        check_copy(device, random_bits(rng, (rows, count // rows), dtype), "transposed", "dense")
+
+
 def test_mixed_element_sizes(device, rng):
     function = mat.fn("a, b, c -> a + b, a * c, a < b")
     for shape, layout in some(device, [((64, 256), "dense"), *combinations(SHAPES + LARGE[:3], LAYOUTS)[:40]], 1, 16):
