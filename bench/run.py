@@ -154,15 +154,14 @@ class Session:
     def startup(self) -> None:
         """First results, in milliseconds"""
         row("new fused function, again", *(f"{time:.2f}" for time in startup.first_call_milliseconds(self.name)))
-        row("C process", startup.process_milliseconds(str(self.programs / "start"), self.name))
+        row("C process", *startup.process_milliseconds([str(self.programs / "start"), self.name]))
         imports = {"libmat": f", device='{self.name}'"} | (
             {"numpy": ""} if not self.gpu else {"cupy": ""} if installed("cupy") else {}
         )
-        for module, options in imports.items():
-            code = (
-                f"import {module} as xp; x = xp.ones((16, 16), dtype='float32'{options}); print((x + x).sum().item())"
-            )
-            row(f"Python process, {module}", startup.python_milliseconds(code))
+        program = "import {} as xp; x = xp.ones((16, 16), dtype='float32'{}); print((x + x).sum().item())"
+        times = startup.python_milliseconds(*(program.format(*how) for how in imports.items()))
+        for module, time in zip(imports, times, strict=True):
+            row(f"Python process, {module}", time)
 
     def threads(self) -> None:
         """Microseconds by the number of threads"""

@@ -1,11 +1,14 @@
 """What only a new process can show: its start, and a function's first call."""
 
+import compileall
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+
+import libmat
 
 FIRST_CALL = """
 import sys, time, libmat as mat
@@ -18,21 +21,25 @@ print(1e3 * (time.perf_counter() - start))
 """
 
 
-def process_milliseconds(*command: str) -> float:
-    """From starting the command to its first line, as the median of five runs after one more."""
-    times = []
-    for _ in range(6):
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            assert process.stdout is not None
-            if not process.stdout.readline():
-                raise RuntimeError(f"{command} gave no result")
-            times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times[1:])
+def to_first_line(command: list[str]) -> float:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        if not process.stdout.readline():
+            raise RuntimeError(f"{command} gave no result")
+        return 1e3 * (time.perf_counter() - start)
 
 
-def python_milliseconds(code: str) -> float:
-    return process_milliseconds(sys.executable, "-u", "-c", code)
+def process_milliseconds(*commands: list[str]) -> list[float]:
+    """From starting each command to its first line: the median of seven rounds in which all have a turn, after one."""
+    rounds = [[to_first_line(command) for command in commands] for _ in range(8)]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
+def python_milliseconds(*programs: str) -> list[float]:
+    # An installed package has its bytecode, as the peers do, even where PYTHONDONTWRITEBYTECODE is set.
+    compileall.compile_dir(os.path.dirname(libmat.__file__), quiet=1)
+    return process_milliseconds(*([sys.executable, "-u", "-c", program] for program in programs))
 
 
 def first_call_milliseconds(device: str) -> list[float]:

@@ -27,12 +27,15 @@ bool product_is_direct(const product *p) {
 }
 
 static void set_operand(mat_operand *out, const mat_matrix *x, bool turn) {
-    *out = dtype_is_float(x->dtype) ? matrix_operand(x) : routine_operand(x);
-    if (!turn) return;
-    out->rows = x->cols;
-    out->cols = x->rows;
-    out->row_stride = x->col_stride;
-    out->col_stride = x->row_stride;
+    out->memory = x->buffer ? x->buffer->memory : NULL;
+    out->offset = x->offset;
+    out->rows = turn ? x->cols : x->rows;
+    out->cols = turn ? x->rows : x->cols;
+    out->row_stride = turn ? x->col_stride : x->row_stride;
+    out->col_stride = turn ? x->row_stride : x->col_stride;
+    out->scalar = 0;
+    out->dtype = routine_dtype(x->dtype);
+    out->reserved = 0;
 }
 
 void product_routine(mat_routine *out, const call *c, const product *p) {

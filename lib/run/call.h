@@ -132,7 +132,11 @@ mat_matrix *call_target(call *c, mat_matrix *out, mat_dtype dtype, int64_t rows,
                         const mat_matrix *const *inputs, int32_t count);
 void call_deliver(call *c, mat_matrix *out, const mat_matrix *target);
 
-/* `x` for a routine, to which integers are the unsigned type of their size. */
+/* To a routine, integers are the unsigned type of their size. */
+static inline mat_dtype routine_dtype(mat_dtype dtype) {
+    return !dtype || dtype_is_float(dtype) ? dtype : dtype_of_kind(KIND_UNSIGNED, dtype_size(dtype));
+}
+
 mat_operand routine_operand(const mat_matrix *x);
 
 /* Submits a routine whose other fields are set, unless `a` or `out` is empty. `b` may be NULL. */

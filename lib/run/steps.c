@@ -43,7 +43,7 @@ void call_deliver(call *c, mat_matrix *out, const mat_matrix *target) {
 
 mat_operand routine_operand(const mat_matrix *x) {
     mat_operand operand = matrix_operand(x);
-    if (x->dtype && !dtype_is_float(x->dtype)) operand.dtype = dtype_of_kind(KIND_UNSIGNED, dtype_size(x->dtype));
+    operand.dtype = routine_dtype(x->dtype);
     return operand;
 }
 
