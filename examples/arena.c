@@ -23,7 +23,7 @@ static mat_matrix *constant(mat_device *device, int64_t rows, int64_t cols, cons
 int main(void) {
     unsigned char memory[64 * 1024];
     mat_device *device;
-    check(mat_device_open_arena(&device, memory, sizeof memory));
+    check(mat_device_open_arena(&device, memory, sizeof memory, NULL, NULL));
     mat_matrix *w1 = constant(device, BITS, HIDDEN, first_weights), *b1 = constant(device, 1, HIDDEN, first_bias);
     mat_matrix *w2 = constant(device, HIDDEN, CLASSES, second_weights), *b2 = constant(device, 1, CLASSES, second_bias);
 

@@ -40,7 +40,7 @@ static inline double value_of(const mat_matrix *x) {
 
 static inline void print_device(const mat_device *device) {
     mat_stats stats = {.size = sizeof stats};
-    check(mat_device_stats(&stats, device));
+    check(mat_device_get_stats(&stats, device));
     printf("device: %s (%s)\n", mat_device_name(device), mat_device_description(device));
     printf("host fallbacks: %" PRId64 "\n", stats.host_fallbacks);
 }

@@ -6,15 +6,6 @@
 
 #include <mat/backend.h>
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
-
-/* Returns from the enclosing function if `call` fails. */
-#define TRY(call)                          \
-    do {                                   \
-        mat_status tried = (call);         \
-        if (tried != MAT_OK) return tried; \
-    } while (0)
-
 /* Set by the plugin's entry point. */
 extern const mat_host *host;
 

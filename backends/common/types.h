@@ -2,8 +2,7 @@
 #ifndef MAT_COMMON_TYPES_H
 #define MAT_COMMON_TYPES_H
 
-#include <mat/work.h>
-#include <stdbool.h>
+#include "common/util.h"
 
 enum { TYPE_END = MAT_F64 + 1, OP_END = MAT_OP_ARGMAX + 1 };
 
@@ -30,8 +29,6 @@ static inline int type_size(mat_dtype dtype) {
 
 static inline bool type_is_half(mat_dtype dtype) { return dtype == MAT_F16 || dtype == MAT_BF16; }
 static inline bool type_is_float(mat_dtype dtype) { return dtype >= MAT_F16; }
-static inline bool is_reduction(int op) { return op >= MAT_OP_SUM && op <= MAT_OP_ARGMAX; }
-static inline bool is_arg_reduction(int op) { return op == MAT_OP_ARGMIN || op == MAT_OP_ARGMAX; }
 
 /* The primitive that joins two partial results of a reduction, or their values if it gives an index. */
 static inline int reduction_primitive(int op) {
@@ -45,10 +42,5 @@ static inline bool program_is_known(const mat_program *program) {
         if (program->instrs[i].op >= OP_END || program->instrs[i].dtype >= TYPE_END) return false;
     return true;
 }
-
-static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
-static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-static inline int64_t round_up(int64_t a, int64_t multiple) { return divide_up(a, multiple) * multiple; }
 
 #endif

@@ -21,7 +21,7 @@ static mat_status device_count(int32_t *count) {
 }
 
 static void release_resources(cuda_queue *q) {
-    IN_CONTEXT(q);
+    IN_CONTEXT_RELAXED(q);
     if (q->own_stream) cu.cuStreamSynchronize(q->stream);
     gpu_release_routines(&q->gpu);
     products_release(q);
@@ -45,17 +45,15 @@ static void close_queue(void *queue) {
 }
 
 static mat_status start(cuda_queue *q, mat_opening *opening) {
-    int major, minor, processors;
+    int processors;
     size_t memory;
     TRY(CU(cuDeviceGet, &q->device, opening->index));
     TRY(CU(cuDeviceGetName, opening->description, sizeof opening->description, q->device));
     TRY(CU(cuDeviceTotalMem, &memory, q->device));
-    TRY(CU(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, q->device));
-    TRY(CU(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, q->device));
     TRY(CU(cuDeviceGetAttribute, &processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, q->device));
     opening->flags = MAT_DEVICE_GPU | MAT_DEVICE_POINTERS;
     opening->memory_bytes = memory;
-    q->arch = 10 * major + minor;
+    q->arch = architecture_of(q->device);
     q->gpu.limits = (gpu_limits){processors,      MOST_THREADS,     MOST_PARAMETER_BYTES,
                                  .has_f64 = true, .shuffles = true, .pointers = true};
 
@@ -80,8 +78,8 @@ static mat_status open_queue(void **queue, mat_opening *opening) {
 
 static mat_status synchronize(void *queue, int32_t everything) {
     const cuda_queue *q = queue;
-    IN_CONTEXT(q);
-    TRY(everything ? cuda_status(cu.cuCtxSynchronize(), "cuCtxSynchronize") : CU(cuStreamSynchronize, q->stream));
+    IN_CONTEXT_RELAXED(q);
+    TRY(everything ? synchronize_context() : CU(cuStreamSynchronize, q->stream));
     if (!q->fault || !*q->fault) return MAT_OK;
     *q->fault = 0;
     return MAT_ERR_INDEX;
@@ -108,6 +106,7 @@ const mat_backend *mat_backend_entry(const mat_host *offered) {
     static const mat_backend table = {
         .size = sizeof table,
         .abi_major = MAT_ABI_MAJOR,
+        .abi_minor = MAT_ABI_MINOR,
         .name = "cuda",
         .device_count = device_count,
         .open = open_queue,

@@ -139,7 +139,7 @@ static mat_status choose_algorithm(gemm_plan *p, cublasLtHandle_t handle, const 
     int count = 0;
     lt.cublasLtMatmulAlgoGetHeuristic(handle, &p->operation, &p->layouts[0], &p->layouts[1], &p->layouts[2],
                                       &p->layouts[2], &wishes, 1, &p->choice, &count);
-    p->found = count > 0;
+    p->found = count > 0 && p->choice.state == CUBLAS_STATUS_SUCCESS;
     return MAT_OK;
 }
 

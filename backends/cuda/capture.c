@@ -1,6 +1,7 @@
 /* Native graphs, by capturing one stream whose dependencies are replaced before each node. */
 #include "cuda/queue.h"
 
+#include <pthread.h>
 #include <string.h>
 
 /* The native nodes that one of libmat's ends in. */
@@ -22,11 +23,24 @@ struct capture {
     CUgraphExec graph;
 };
 
-#if CUDA_VERSION >= 13000
-#define EDGE_DATA NULL,
-#else
-#define EDGE_DATA
-#endif
+/* Waiting for a whole context spoils any capture in it, so such a wait and libmat's own captures shut each other out.
+ */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int open_captures;
+
+static void set_open(capture *c, bool open) {
+    pthread_mutex_lock(&lock);
+    open_captures += open - c->open;
+    c->open = open;
+    pthread_mutex_unlock(&lock);
+}
+
+mat_status synchronize_context(void) {
+    pthread_mutex_lock(&lock);
+    mat_status status = open_captures ? MAT_ERR_STATE : cuda_status(cu.cuCtxSynchronize(), "cuCtxSynchronize");
+    pthread_mutex_unlock(&lock);
+    return status;
+}
 
 mat_status capture_scratch(void **memory, cuda_queue *q, size_t bytes) {
     scratch_block *block = host->alloc(q->gpu.device, sizeof *block);
@@ -47,9 +61,10 @@ mat_status capture_begin(void **out, void *queue) {
     *q = (cuda_queue){.gpu = owner->gpu, .context = owner->context, .capture = (capture *)(q + 1)};
     IN_CONTEXT(q);
     mat_status status = CU(cuStreamCreate, &q->stream, CU_STREAM_NON_BLOCKING);
-    /* Relaxed, so that neither this thread's allocations nor other threads' work spoil it. */
+    set_open(q->capture, true);
+    /* Relaxed, so that it forbids no thread to allocate. */
     if (status == MAT_OK) status = CU(cuStreamBeginCapture, q->stream, CU_STREAM_CAPTURE_MODE_RELAXED);
-    q->capture->open = status == MAT_OK;
+    set_open(q->capture, status == MAT_OK);
     if (status == MAT_OK)
         *out = q;
     else
@@ -58,14 +73,14 @@ mat_status capture_begin(void **out, void *queue) {
 }
 
 static mat_status set_dependencies(const cuda_queue *q, const captured_node *on, unsigned mode) {
-    return CU(cuStreamUpdateCaptureDependencies, q->stream, on->tails, EDGE_DATA on->tail_count, mode);
+    return CU(cuStreamUpdateCaptureDependencies, q->stream, on->tails, on->tail_count, mode);
 }
 
 static mat_status note_tails(const cuda_queue *q, captured_node *n) {
     CUstreamCaptureStatus state;
     const CUgraphNode *tails = NULL;
     size_t count = 0;
-    TRY(CU(cuStreamGetCaptureInfo, q->stream, &state, NULL, NULL, &tails, EDGE_DATA & count));
+    TRY(CU(cuStreamGetCaptureInfo_v2, q->stream, &state, NULL, NULL, &tails, &count));
     n->tails = host->alloc(q->gpu.device, count * sizeof(CUgraphNode));
     if (!n->tails) return MAT_ERR_MEMORY;
     if (count) memcpy(n->tails, tails, count * sizeof(CUgraphNode));
@@ -107,9 +122,10 @@ mat_status capture_end(void *queue) {
     for (size_t i = 0; i + 1 < c->node_count; i++)
         TRY(set_dependencies(q, &c->nodes[i], CU_STREAM_ADD_CAPTURE_DEPENDENCIES));
     CUgraph graph = NULL;
-    c->open = false;
-    TRY(CU(cuStreamEndCapture, q->stream, &graph));
-    mat_status status = CU(cuGraphInstantiateWithFlags, &c->graph, graph, 0);
+    mat_status status = CU(cuStreamEndCapture, q->stream, &graph);
+    set_open(c, false);
+    TRY(status);
+    status = CU(cuGraphInstantiateWithFlags, &c->graph, graph, 0);
     cu.cuGraphDestroy(graph);
     return status == MAT_OK ? CU(cuGraphUpload, c->graph, owner_of(q)->stream) : status;
 }
@@ -127,6 +143,7 @@ void capture_release(cuda_queue *q) {
     IN_CONTEXT(q);
     CUgraph unfinished = NULL;
     if (c->open) cu.cuStreamEndCapture(q->stream, &unfinished);
+    set_open(c, false);
     if (unfinished) cu.cuGraphDestroy(unfinished);
     if (c->graph) cu.cuGraphExecDestroy(c->graph);
     if (q->stream) cu.cuStreamDestroy(q->stream);

@@ -22,10 +22,9 @@ static mat_status load_module(module *m, const cuda_queue *q, const char *source
     bool compiled;
     TRY(cuda_build_image(&image, &compiled, source, q->arch));
     if (compiled) host->compiled(q->gpu.device);
-    IN_CONTEXT(q);
+    IN_CONTEXT_RELAXED(q);
     mat_status status = CU(cuModuleLoadData, &m->handle, image);
     host->free(NULL, image);
-
     return status;
 }
 
@@ -41,7 +40,7 @@ static mat_status compile(void **out, gpu_queue *queue, const char *source) {
 
 static void unload(gpu_queue *queue, void *loaded) {
     const cuda_queue *q = (cuda_queue *)queue;
-    IN_CONTEXT(q);
+    IN_CONTEXT_RELAXED(q);
     cu.cuStreamSynchronize(q->stream);
     cu.cuModuleUnload(((module *)loaded)->handle);
     host->free(queue->device, loaded);

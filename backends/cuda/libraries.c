@@ -35,6 +35,13 @@ static library compiler = {"nvrtc", "NVRTC", "cuda_nvrtc", "nvrtc-builtins", FUN
 static library products = {"cublasLt", "cuBLAS", "cublas", NULL, FUNCTIONS(LT_FUNCTIONS, lt)};
 static library routines = {"cublas", "cuBLAS", "cublas", "cublasLt", FUNCTIONS(BLAS_FUNCTIONS, blas)};
 
+int architecture_of(CUdevice device) {
+    int major = 0, minor = 0;
+    cu.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    cu.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    return 10 * major + minor;
+}
+
 static void *open_in(const library *l, const char *folder, int major) {
     char path[PATH_MAX + 64];
     glob_t found = {0};
@@ -64,15 +71,26 @@ static void *open_major(const library *l, int major) {
     return handle;
 }
 
-/* A toolkit library serves only a driver of its own major version or a later one. */
+/* A toolkit serves only a driver of its own major version or a later one, and CUDA 13 no GPU from before Turing. */
+static int newest_usable_major(void) {
+    enum { TURING = 75 };
+    if (!driver.loaded) return NEWEST_MAJOR;
+    int version = 0, count = 0;
+    cu.cuDriverGetVersion(&version);
+    cu.cuDeviceGetCount(&count);
+    for (int index = 0; index < count; index++) {
+        CUdevice device;
+        if (cu.cuDeviceGet(&device, index) == CUDA_SUCCESS && architecture_of(device) < TURING) return OLDEST_MAJOR;
+    }
+    return (int)smaller(larger(version / 1000, OLDEST_MAJOR), NEWEST_MAJOR);
+}
+
 static mat_status open_library(void **handle, const library *l) {
     if (l == &driver) {
         *handle = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
         return *handle ? MAT_OK : fail(MAT_ERR_BACKEND, "cannot load libcuda.so.1; install %s", l->title);
     }
-    int version = 1000 * NEWEST_MAJOR;
-    if (driver.loaded) cu.cuDriverGetVersion(&version);
-    int newest = (int)smaller(version / 1000, NEWEST_MAJOR);
+    int newest = newest_usable_major();
     for (int major = newest; major >= OLDEST_MAJOR && !*handle; major--) *handle = open_major(l, major);
     if (*handle) return MAT_OK;
     return fail(MAT_ERR_BACKEND, "lib%s.so.%d not found; install %s %d or add its folder to LD_LIBRARY_PATH", l->stem,

@@ -10,6 +10,14 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
+/* CUDA 13's headers declare only later forms of these two, which drivers from before 12.3 lack. */
+#if CUDA_VERSION >= 13000
+#undef cuStreamUpdateCaptureDependencies
+CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *nodes, size_t count, unsigned flags);
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *state, cuuint64_t *id, CUgraph *graph,
+                                   const CUgraphNode **nodes, size_t *count);
+#endif
+
 /* clang-format off */
 #define DRIVER_FUNCTIONS(X) \
     X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \
@@ -21,7 +29,8 @@
     X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync) \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel) \
-    X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo) X(cuStreamUpdateCaptureDependencies) \
+    X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuThreadExchangeStreamCaptureMode) \
+    X(cuStreamGetCaptureInfo_v2) X(cuStreamUpdateCaptureDependencies) \
     X(cuGraphInstantiateWithFlags) X(cuGraphUpload) X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy)
 
 #define COMPILER_FUNCTIONS(X) \
@@ -54,5 +63,8 @@ mat_status load_driver(void);
 mat_status load_compiler(void);
 mat_status load_lt(void);
 mat_status load_blas(void);
+
+/* The compute capability, such as 90. */
+int architecture_of(CUdevice device);
 
 #endif

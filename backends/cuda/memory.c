@@ -1,7 +1,7 @@
 #include "cuda/queue.h"
 
 mat_status cuda_alloc(void **memory, void *queue, size_t bytes) {
-    IN_CONTEXT(queue);
+    IN_CONTEXT_RELAXED(queue);
     CUdeviceptr address = 0;
     mat_status status = CU(cuMemAlloc, &address, bytes);
     *memory = (void *)address; /* NOLINT(performance-no-int-to-ptr) */
@@ -10,19 +10,19 @@ mat_status cuda_alloc(void **memory, void *queue, size_t bytes) {
 
 void cuda_free(void *queue, void *memory, size_t bytes) {
     (void)bytes;
-    IN_CONTEXT(queue);
+    IN_CONTEXT_RELAXED(queue);
     cu.cuStreamSynchronize(((cuda_queue *)queue)->stream);
     cu.cuMemFree((CUdeviceptr)memory);
 }
 
 mat_status cuda_alloc_pinned(void **memory, void *queue, size_t bytes) {
-    IN_CONTEXT(queue);
+    IN_CONTEXT_RELAXED(queue);
     return CU(cuMemHostAlloc, memory, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
 }
 
 void cuda_free_pinned(void *queue, void *memory, size_t bytes) {
     (void)bytes;
-    IN_CONTEXT(queue);
+    IN_CONTEXT_RELAXED(queue);
     cu.cuMemFreeHost(memory);
 }
 
@@ -53,14 +53,14 @@ static mat_status copy_runs(const cuda_queue *q, const mat_copy_region *r, bool 
 
 mat_status cuda_write(void *queue, const mat_copy_region *region) {
     const cuda_queue *q = queue;
-    IN_CONTEXT(q);
+    IN_CONTEXT_RELAXED(q);
     TRY(copy_runs(q, region, true));
     return region->blocking ? CU(cuStreamSynchronize, q->stream) : MAT_OK;
 }
 
 mat_status cuda_read(void *queue, const mat_copy_region *region) {
     const cuda_queue *q = queue;
-    IN_CONTEXT(q);
+    IN_CONTEXT_RELAXED(q);
     TRY(copy_runs(q, region, false));
     return region->blocking ? CU(cuStreamSynchronize, q->stream) : MAT_OK;
 }

@@ -46,6 +46,14 @@ static inline void context_leave(const bool *entered) {
 /* Makes the queue's context current until the end of the enclosing block, and then restores the caller's. */
 #define IN_CONTEXT(q) __attribute__((cleanup(context_leave), unused)) const bool entered = context_enter(q)
 
+static inline void capture_mode_restore(CUstreamCaptureMode *mode) { cu.cuThreadExchangeStreamCaptureMode(mode); }
+
+/* The same for a block that allocates, frees or waits, which another library's capture would otherwise forbid. */
+#define IN_CONTEXT_RELAXED(q)                                                                                 \
+    IN_CONTEXT(q);                                                                                            \
+    __attribute__((cleanup(capture_mode_restore))) CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED; \
+    cu.cuThreadExchangeStreamCaptureMode(&mode)
+
 /* Names the launches until the end of the enclosing block for profilers. */
 int range_begin(const char *name);
 void range_end(const int *level);
@@ -66,6 +74,9 @@ mat_status capture_node(void *queue, const int32_t *after, int32_t count);
 mat_status capture_end(void *queue);
 mat_status capture_launch(void *queue, void *captured, const char *name);
 void capture_release(cuda_queue *q);
+
+/* Waits for the current context, or gives MAT_ERR_STATE while libmat has a capture open. */
+mat_status synchronize_context(void);
 
 /* Memory that only the capture's present node uses. */
 mat_status capture_scratch(void **memory, cuda_queue *q, size_t bytes);

@@ -41,7 +41,7 @@ typedef struct {
 
 typedef struct {
     int32_t processors;
-    int32_t most_threads; /* In a block: a power of two, from 32. */
+    int32_t most_threads; /* In a block: a power of two. Below 32, all work falls back. */
     size_t most_parameter_bytes;
     bool has_f64;
     bool shuffles; /* It takes PTX, and has warps of 32. */

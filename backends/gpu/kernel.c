@@ -50,7 +50,8 @@ static size_t value_bytes(const gpu_kernel *k) { return sizeof(geometry) + (size
 
 mat_status gpu_compile(void **kernel, void *queue, const mat_program *program) {
     const gpu_queue *q = queue;
-    if (!program_is_known(program) || program->operand_count > MOST_OPERANDS) return MAT_ERR_UNSUPPORTED;
+    if (!program_is_known(program) || q->limits.most_threads < WARP || program->operand_count > MOST_OPERANDS)
+        return MAT_ERR_UNSUPPORTED;
     gpu_kernel *k = alloc_zeroed(q->device, sizeof *k + (size_t)program->instr_count);
     if (!k) return MAT_ERR_MEMORY;
     k->program = program;

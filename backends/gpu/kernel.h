@@ -5,6 +5,8 @@
 #include "gpu/gpu.h"
 #include "gpu/text.h"
 
+enum { THREADS = 256, WARP = 32 };
+
 typedef enum { SKELETON_FLAT, SKELETON_TILED, SKELETON_ROWS, SKELETON_COLUMNS } skeleton;
 
 typedef enum {

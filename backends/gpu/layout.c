@@ -6,8 +6,6 @@
 enum {
     PACK_BYTES = 16,
     SECTOR_BYTES = 32,
-    THREADS = 256,
-    WARP = 32,
     MOST_UNROLLED = 256, /* Instructions, beyond which unrolling costs more to compile than it gains. */
     MOST_RESIDENT = 3072,
     TILE_BYTES = 16384,
@@ -160,10 +158,8 @@ static int64_t lay_out_tiled(const request *r) {
 static void tile_short_rows(const request *r) {
     layout *l = r->layout;
     int64_t bytes = (int64_t)l->threads * l->u * l->v * r->kernel->widest;
-    if (!l->resident || l->group * l->v * r->kernel->widest >= SECTOR_BYTES || r->cols == l->v * l->group ||
-        bytes > TILE_BYTES)
-        return;
-    for (int32_t i = 0; i < r->count && l->tiles < MOST_TILES; i++) {
+    if (!l->resident || l->group * l->v * r->kernel->widest >= SECTOR_BYTES || r->cols == l->v * l->group) return;
+    for (int32_t i = 0; i < r->count && l->tiles < smaller(MOST_TILES, TILE_BYTES / bytes); i++) {
         const operand_info *info = &r->kernel->operands[i];
         if (!info->written || !is_stream(r, i) || r->operands[i].row_stride != r->cols ||
             !is_aligned(r, i, PACK_BYTES / info->size))

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { THREADS = 256, WARP = 32, OPERAND_WORDS = 5, EXTRA_WORDS = 2, CUMSUM_SHARE = 8, PRODUCT_SIDE = 32 };
+enum { OPERAND_WORDS = 5, EXTRA_WORDS = 2, CUMSUM_SHARE = 8, PRODUCT_SIDE = 32 };
 
 typedef struct {
     const gpu_limits *limits;
@@ -87,7 +87,8 @@ static mat_status compile_routine(void **module, gpu_queue *q, const char *sourc
 mat_status gpu_routine(gpu_queue *q, const mat_routine *routine) {
     int index = own_index(routine);
     mat_dtype dtype = routine->c.dtype;
-    if (index < 0 || dtype >= TYPE_END || (dtype == MAT_F64 && !q->limits.has_f64)) return MAT_ERR_UNSUPPORTED;
+    if (index < 0 || dtype >= TYPE_END || q->limits.most_threads < WARP || (dtype == MAT_F64 && !q->limits.has_f64))
+        return MAT_ERR_UNSUPPORTED;
     grid s = {
         &q->limits,
         routine,

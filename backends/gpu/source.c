@@ -24,7 +24,7 @@ typedef struct {
     const layout *layout;
     const mat_program *program;
     const mat_instr *instrs;
-    bool *shared; /* For a long program, the values that must be members of a struct. NULL means all of them. */
+    bool *shared; /* The values that are members of a struct. The rest are local variables. */
 } writer;
 
 #define EACH_INSTR(w, i) for (int32_t i = 0; i < (w)->program->instr_count; i++)
@@ -39,11 +39,9 @@ static bool in_line(const writer *w, int32_t i) { return is_line_value(w->progra
 static mat_dtype type_of(const writer *w, int32_t i) { return w->instrs[i].dtype; }
 static const char *type_name(const writer *w, int32_t i) { return type_names[type_of(w, i)]; }
 
-static bool is_member(const writer *w, int32_t i) { return !w->shared || w->shared[i]; }
-
 static phrase value(const writer *w, int32_t i) {
     phrase p = {"0"};
-    if (i >= 0) PHRASE(p, "%sv%d", !is_member(w, i) ? "" : in_line(w, i) ? "l->" : "e->", i);
+    if (i >= 0) PHRASE(p, "%sv%d", !w->shared[i] ? "" : in_line(w, i) ? "l->" : "e->", i);
     return p;
 }
 
@@ -93,7 +91,7 @@ static void write_primitives(const writer *w) {
 static void write_struct(const writer *w, bool line) {
     put(w->t, "typedef struct {\n    b8 unused;\n");
     EACH_INSTR(w, i)
-        if (in_line(w, i) == line && w->instrs[i].op != MAT_OP_STORE && is_member(w, i))
+        if (in_line(w, i) == line && w->instrs[i].op != MAT_OP_STORE && w->shared[i])
             put(w->t, "    %s v%d;\n", type_name(w, i), i);
     put(w->t, "} %s;\n", line ? "line" : "element");
 }
@@ -150,13 +148,13 @@ static void write_expression(const writer *w, int32_t i) {
 }
 
 static bool repeats_constant(const writer *w, const mat_instr *instr) {
-    return w->shared && instr->op == MAT_OP_BROADCAST && w->instrs[instr->args[0]].op == MAT_OP_CONSTANT;
+    return instr->op == MAT_OP_BROADCAST && w->instrs[instr->args[0]].op == MAT_OP_CONSTANT;
 }
 
 static void write_assignment(const writer *w, int32_t i) {
     const mat_instr *instr = &w->instrs[i];
     phrase target = value(w, i);
-    if (!is_member(w, i)) put(w->t, "        %s %s;\n", type_name(w, i), target.chars);
+    if (!w->shared[i]) put(w->t, "        %s %s;\n", type_name(w, i), target.chars);
     if (repeats_constant(w, instr)) instr = &w->instrs[instr->args[0]];
     if (instr->op == MAT_OP_CONSTANT) {
         put(w->t, "        FROM_BITS(%s, %s, 0x%" PRIx64 "UL)\n", type_name(w, i), target.chars, instr->bits);
@@ -345,14 +343,10 @@ void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t pointer
         text_of_geometry, text_of_access);
 }
 
-/* Compilers take minutes over a struct of a thousand members, so a long program keeps in its structs only the values
- * that pass from one generated function or stage to another. */
-static void find_shared(writer *w) {
-    enum { LONG_PROGRAM = 768 };
-    if (w->program->instr_count <= LONG_PROGRAM) return;
-    w->shared = alloc_zeroed(NULL, (size_t)w->program->instr_count);
-    w->t->failed |= !w->shared;
-    for (int32_t i = 0; w->shared && i < w->program->instr_count; i++) {
+/* Compilers take minutes over a struct of a thousand members, so the structs have only the values that pass
+ * from one generated function or stage to another. */
+static void find_shared(const writer *w) {
+    EACH_INSTR(w, i) {
         const mat_instr *instr = &w->instrs[i];
         w->shared[i] = instr->op == MAT_OP_LOAD;
         for (int k = 0; k < 3 && instr->args[k] >= 0 && !repeats_constant(w, instr); k++) {
@@ -368,7 +362,9 @@ void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layou
                                             [SKELETON_TILED] = text_of_tiled,
                                             [SKELETON_ROWS] = text_of_rows,
                                             [SKELETON_COLUMNS] = text_of_columns};
-    writer w = {t, k, l, k->program, k->program->instrs};
+    writer w = {t, k, l, k->program, k->program->instrs, alloc_zeroed(NULL, (size_t)k->program->instr_count)};
+    t->failed |= !w.shared;
+    if (!w.shared) return;
     find_shared(&w);
     write_prelude(t, q, l, k->pointer_count, k->word_count);
     put(t, "#define STAGES %d\n#define MULTIPASS %d\n", k->stage_count, k->multipass);

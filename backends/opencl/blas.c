@@ -32,6 +32,30 @@ static mat_status warm_up(opencl_queue *q, const vendor_blas *vendor, const mat_
     return MAT_OK;
 }
 
+static mat_status run_whole(opencl_queue *q, const vendor_blas *vendor, const mat_routine *routine) {
+    size_t bytes;
+    void *scratch = NULL;
+    TRY(opencl_status(vendor->scratch_size(&bytes, q->commands, routine), "CLBlast"));
+    if (bytes) TRY(opencl_driver.scratch(&scratch, &q->gpu, bytes));
+    if (routine->flags & MAT_WORK_PREPARE) return warm_up(q, vendor, routine);
+    return opencl_status(vendor->run(q->commands, routine, scratch), "CLBlast");
+}
+
+/* CLBlast's method for batches of large matrices may ignore their offsets and steps. No device takes it below this. */
+enum { LARGE_PRODUCT = 128 * 128 * 128 };
+
+static mat_status run_members(opencl_queue *q, const vendor_blas *vendor, const mat_routine *routine) {
+    mat_routine member = *routine;
+    member.batch = 1;
+    for (int64_t i = 0, size = type_size(member.c.dtype); i < routine->batch; i++) {
+        TRY(run_whole(q, vendor, &member));
+        member.a.offset += member.a_step * size;
+        member.b.offset += member.b_step * size;
+        member.c.offset += member.c_step * size;
+    }
+    return MAT_OK;
+}
+
 mat_status opencl_routine(void *queue, const mat_routine *routine) {
     static _Atomic(const vendor_blas *) loaded;
     opencl_queue *q = queue;
@@ -46,10 +70,6 @@ mat_status opencl_routine(void *queue, const mat_routine *routine) {
     const vendor_blas *vendor = loaded;
     if (!vendor) TRY(load_companion((void **)&vendor, "libmat-clblast.so", "mat_vendor_blas"));
     loaded = vendor;
-    size_t bytes;
-    void *scratch = NULL;
-    TRY(opencl_status(vendor->scratch_size(&bytes, q->commands, routine), "CLBlast"));
-    if (bytes) TRY(opencl_driver.scratch(&scratch, &q->gpu, bytes));
-    if (routine->flags & MAT_WORK_PREPARE) return warm_up(q, vendor, routine);
-    return opencl_status(vendor->run(q->commands, routine, scratch), "CLBlast");
+    bool large = (double)routine->m * (double)routine->n * (double)routine->k >= LARGE_PRODUCT;
+    return (large && routine->batch > 1 ? run_members : run_whole)(q, vendor, routine);
 }

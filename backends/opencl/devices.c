@@ -74,8 +74,8 @@ static void find_limits(opencl_queue *q) {
     bool shuffles = generation >= 5;
     int32_t most = shuffles ? 1024 : 256;
     while ((size_t)most > threads) most /= 2;
-    /* A device with smaller blocks than the kernels need takes no parameters, and so falls back. */
-    q->gpu.limits = (gpu_limits){(int32_t)units, most, most >= 32 ? parameter_bytes : 0, doubles != 0, shuffles, false};
+
+    q->gpu.limits = (gpu_limits){(int32_t)units, most, parameter_bytes, doubles != 0, shuffles, false};
     q->options = singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
 }
 

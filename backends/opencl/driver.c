@@ -81,7 +81,10 @@ static mat_status launch(gpu_queue *queue, void *loaded, gpu_entry entry, const 
         TRY(CL(clSetKernelArg, kernel, (cl_uint)i, sizeof(cl_mem), &call->pointers[i]));
     TRY(CL(clSetKernelArg, kernel, (cl_uint)call->pointer_count, call->bytes, &call->values));
     size_t local = (size_t)call->threads, global = local * (size_t)call->blocks;
-    return CL(clEnqueueNDRangeKernel, q->commands, kernel, 1, NULL, &global, &local, 0, NULL, NULL);
+    cl_int code = clEnqueueNDRangeKernel(q->commands, kernel, 1, NULL, &global, &local, 0, NULL, NULL);
+    /* A kernel that takes many registers may allow smaller blocks than its device does. */
+    if (code == CL_INVALID_WORK_GROUP_SIZE && entry == ENTRY_RUN) return MAT_ERR_UNSUPPORTED;
+    return opencl_status(code, "clEnqueueNDRangeKernel");
 }
 
 static mat_status scratch(void **memory, gpu_queue *queue, size_t bytes) {

@@ -85,6 +85,7 @@ const mat_backend *mat_backend_entry(const mat_host *offered) {
     static const mat_backend table = {
         .size = sizeof table,
         .abi_major = MAT_ABI_MAJOR,
+        .abi_minor = MAT_ABI_MINOR,
         .name = "minimal",
         .device_count = device_count,
         .open = open_queue,

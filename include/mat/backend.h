@@ -5,7 +5,8 @@
  * slots up to `read` are required: whatever else a backend lacks or declines runs on the host.
  *
  * libmat makes one call at a time on a queue, but different queues run at once. A slot that fails says why through
- * the host's `set_error`. Work on a queue takes effect in order, and may finish after its slot has returned.
+ * the host's `set_error`. Work on a queue takes effect in order, and may finish after its slot has returned; the
+ * structs that describe it last only until then. `device_count` and `open` may run on several threads at once.
  */
 #ifndef MAT_BACKEND_H
 #define MAT_BACKEND_H
@@ -23,7 +24,7 @@ typedef struct mat_host {
     /** Host memory aligned to 16 bytes, from the arena if the device is one. On NULL the failure is recorded. */
     void *(*alloc)(mat_device *device, size_t bytes);
     void (*free)(mat_device *device, void *memory);
-    /** Counts one kernel as compiled. */
+    /** Counts one kernel as compiled. Only a slot that was called on the device's queue may call it. */
     void (*compiled)(mat_device *device);
 } mat_host;
 
@@ -65,6 +66,7 @@ typedef void (*mat_part_cb)(int64_t index, void *payload);
 typedef struct mat_backend {
     size_t size;
     uint32_t abi_major; /**< `MAT_ABI_MAJOR`. */
+    uint32_t abi_minor; /**< `MAT_ABI_MINOR`. libmat sends no work that depends on a later field or flag. */
     const char *name;   /**< The NAME of the file, in lower-case letters, digits and underscores. */
 
     mat_status (*device_count)(int32_t *count);
@@ -79,7 +81,10 @@ typedef struct mat_backend {
     mat_status (*write)(void *queue, const mat_copy_region *region);
     mat_status (*read)(void *queue, const mat_copy_region *region);
 
-    /** Waits for the queue; with `everything`, for other users of the device too. Returns a pending `MAT_ERR_INDEX`. */
+    /**
+     * Waits for the queue, and returns `MAT_ERR_INDEX` if its work has met a bad index. With `everything`, it waits for
+     * other users of the device too, or answers `MAT_ERR_STATE` if that is not possible at the moment.
+     */
     mat_status (*synchronize)(void *queue, int32_t everything);
 
     /** Makes a kernel of `program`, which outlives it. This, `launch` and `routine` may be `MAT_ERR_UNSUPPORTED`. */
@@ -116,7 +121,10 @@ typedef struct mat_backend {
     mat_status (*capture_launch)(void *queue, void *capture, const char *name);
 } mat_backend;
 
-/** The plugin's one export. `host` and the table returned last for the life of the process; NULL refuses to load. */
+/**
+ * The plugin's one export, which may be called more than once. `host` and the table returned last for the life of the
+ * process; NULL refuses to load.
+ */
 MAT_API const mat_backend *mat_backend_entry(const mat_host *host);
 
 MAT_END_DECLS

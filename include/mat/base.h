@@ -10,10 +10,18 @@
  * - The caller releases each new handle that it receives through an output, and each that it retains. Writing into a
  *   given `*out` keeps that handle and adds no reference. Any other handle that is returned by value is borrowed.
  * - A `const mat_matrix *` is one that the call does not write; a view of it is as writable as the matrix itself.
- * - Text is UTF-8, and a call keeps no pointer to the text that it is given.
+ * - A call keeps no pointer to the text that it is given. Text is UTF-8, except that a message may quote the bytes of
+ *   a path or a file, and may be cut inside a character.
+ * - The caller's elements are aligned to their size, and those of `MAT_BOOL` are 0 or 1.
  * - A handle keeps what it needs alive, so any order of release is safe. Releasing NULL does nothing.
- * - A refused call changes nothing, `*out` included.
- * - Every function may be called from any thread. Callbacks run with no lock held and may call libmat.
+ * - A failed call leaves `*out` as it was, and a refused one changes nothing at all. A given output's elements are
+ *   unspecified after `MAT_ERR_MEMORY`, `MAT_ERR_UNSUPPORTED`, `MAT_ERR_BACKEND` or `MAT_ERR_CALLBACK`.
+ * - Operands are on one device, except that CPU devices and arenas mix. A new result is then on the device of the
+ *   first given output, else of the first operand, unless another operand's device is recording.
+ * - Every function may be called from any thread, and threads may share any handle. Of calls that may overlap in time,
+ *   none must write elements that another uses.
+ * - Callbacks run with no lock held and may call libmat. They must return, and not unwind or jump out. Any status but
+ *   `MAT_OK` from one becomes `MAT_ERR_CALLBACK`.
  * - A function that takes a payload and its destructor owns the payload from then on, even if it fails.
  */
 #ifndef MAT_BASE_H
@@ -64,7 +72,9 @@ enum {
     MAT_ERR_CALLBACK = -11,   /**< The caller's callback has failed. */
     MAT_ERR_STATE = -12,      /**< Not allowed now: during a recording, outside one, or after a fork. */
     MAT_ERR_IO = -13,         /**< The system refused to read or write a file; `errno` says why. */
-    MAT_ERR_FORMAT = -14      /**< A file's contents are broken, ambiguous or past a limit. */
+    MAT_ERR_FORMAT = -14,     /**< A file's contents are broken, ambiguous or past a limit. */
+    /** Earlier work met an index out of range and skipped it. The next call that waits for the device says so, once. */
+    MAT_ERR_EARLIER_INDEX = -15
 };
 
 /** An element type. `MAT_BOOL` is one byte that holds 0 or 1. */
@@ -102,7 +112,7 @@ MAT_API uint32_t mat_abi_version(void);
 /** The loaded library's release, such as "1.0.0". */
 MAT_API const char *mat_version(void);
 
-/** The message of this thread's latest failure, or "". It is valid until the thread's next call that fails. */
+/** The message of this thread's latest failure, or "". It is valid until the thread's next call to libmat. */
 MAT_API const char *mat_last_error(void);
 
 /** Makes `message` this thread's latest error and returns `status`: the way for a callback to say why it failed. */

@@ -6,7 +6,8 @@
  *
  * `alpha` and `beta` are host scalars or 1 x 1 matrices on the device; NULL means 1 for `alpha` and 0 for `beta`.
  * `out` is the matrix that BLAS updates, under the rules of an operation. If it is NULL it counts as zeros, and
- * `beta` must then be a host zero. A zero `beta` never reads it, nor a zero `alpha` the other operands.
+ * `beta` must then be a host zero. A zero `beta` never reads it, nor a zero `alpha` the other operands, except that
+ * `scal` is a plain product.
  */
 #ifndef MAT_BLAS_H
 #define MAT_BLAS_H
@@ -26,7 +27,11 @@ enum { MAT_LOWER = 0, MAT_UPPER = 1 };
 typedef int32_t mat_side;
 enum { MAT_LEFT = 0, MAT_RIGHT = 1 };
 
-/** @name Level 1. Scalar results are 1 x 1 matrices on the device. Any matrix counts as a vector, row by row. */
+/**
+ * @name Level 1. Scalar results are 1 x 1 matrices on the device.
+ *
+ * Any matrix counts as a vector, row by row. Two operands have one shape, or are a row and a column of one length.
+ */
 /** @{ */
 /** The first index, from 0, of the largest magnitude, as `i64`. */
 MAT_API mat_status mat_blas_amax(mat_matrix **out, const mat_matrix *x);
@@ -73,7 +78,8 @@ MAT_API mat_status mat_blas_trsv(mat_matrix **out, const mat_matrix *a, const ma
 
 /** @name Level 3. */
 /** @{ */
-/** `out = alpha * a + beta * b`. A NULL `beta` is 0 here too, which leaves `b` out. */
+/** `out = alpha * a + beta * b`, for `a` and `b` of one shape. A NULL `beta` is 0 here too; any other needs no `*out`.
+ */
 MAT_API mat_status mat_blas_geam(mat_matrix **out, const mat_matrix *a, const mat_matrix *b, const mat_matrix *alpha,
                                  const mat_matrix *beta);
 /** `out = alpha * a @ b + beta * out`. */

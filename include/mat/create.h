@@ -50,7 +50,7 @@ MAT_API mat_status mat_triu(mat_matrix **out, const mat_matrix *x, int64_t k);
 
 /**
  * One row of `classes` elements for each integer in the vector `labels`, with a one in that column.
- * A label outside [0, classes) gives a row of zeros and `MAT_ERR_INDEX` at the next read or synchronize.
+ * A label outside [0, classes) gives a row of zeros and `MAT_ERR_EARLIER_INDEX` at the next read or synchronize.
  */
 MAT_API mat_status mat_one_hot(mat_matrix **out, const mat_matrix *labels, int64_t classes, mat_dtype dtype);
 

@@ -19,13 +19,16 @@ MAT_BEGIN_DECLS
 MAT_API mat_status mat_device_open(mat_device **out, const char *name);
 
 /**
- * Opens a CPU device that lives in the caller's `size` bytes at `memory`, which must outlive all of its handles.
+ * Opens a CPU device that lives in the caller's `size` bytes at `memory`.
+ *
+ * libmat uses them until the device and all that keeps it open are gone, and then calls `destroy`.
  *
  * Handles, data and scratch come from that memory and work runs on the calling thread. Once it is open, built-in
  * operations, products and functions made beforehand call no allocator and start no thread.
  * @retval MAT_ERR_MEMORY The memory is too small for the device itself.
  */
-MAT_API mat_status mat_device_open_arena(mat_device **out, void *memory, size_t size);
+MAT_API mat_status mat_device_open_arena(mat_device **out, void *memory, size_t size, mat_destroy_cb destroy,
+                                         void *payload);
 
 /** Adds a reference to `device` and returns it. */
 MAT_API mat_device *mat_device_retain(mat_device *device);
@@ -42,12 +45,13 @@ MAT_API const char *mat_device_description(const mat_device *device);
 /**
  * Copies the message of the latest failure on `device` into `message`, cut to `capacity` bytes with its NUL, and
  * returns its full length. It serves runtimes that may move between threads before they can call `mat_last_error`.
+ * Threads that share the device share this message.
  */
 MAT_API size_t mat_device_last_error(char *message, size_t capacity, const mat_device *device);
 
 /**
  * Waits for all queued work.
- * @retval MAT_ERR_INDEX That work met a bad index. The access was skipped, and the device stays usable.
+ * @retval MAT_ERR_EARLIER_INDEX That work met a bad index. The access was skipped, and the device stays usable.
  * @retval MAT_ERR_STATE The device is recording.
  */
 MAT_API mat_status mat_device_synchronize(mat_device *device);
@@ -87,13 +91,15 @@ typedef struct mat_stats {
 } mat_stats;
 
 /** Fills as much of `stats` as its `size` allows. */
-MAT_API mat_status mat_device_stats(mat_stats *stats, const mat_device *device);
+MAT_API mat_status mat_device_get_stats(mat_stats *stats, const mat_device *device);
 
 /** Gives out the native queue: a `CUstream`, a `cl_command_queue`, or NULL where there is none. */
 MAT_API mat_status mat_device_get_stream(void **stream, const mat_device *device);
 
 /**
- * Moves later work to the caller's CUDA stream, behind the work so far. The stream must outlive its use here.
+ * Moves later work to the caller's CUDA stream, behind the work so far. NULL is CUDA's default stream.
+ *
+ * The stream must last until the device closes or is given another, such as the one that it had at first.
  * @retval MAT_ERR_UNSUPPORTED The device has no such streams.
  */
 MAT_API mat_status mat_device_set_stream(mat_device *device, void *stream);
@@ -120,7 +126,8 @@ MAT_API const char *mat_backend_name(int32_t index);
 MAT_API mat_status mat_backend_device_count(int32_t *count, const char *name);
 
 /**
- * Loads the plugin at `path`, which must contain a slash, and gives the name that opens its devices.
+ * Loads the plugin at `path`, which must contain a slash, and gives the name that opens its devices, which is
+ * valid for the life of the process.
  * @retval MAT_ERR_BACKEND The file is no plugin, is of another major version, or its name is taken.
  */
 MAT_API mat_status mat_backend_load(const char **name, const char *path);

@@ -2,8 +2,8 @@
  * Sharing matrices with other libraries through DLPack, without a copy.
  *
  * The tensors are the structs of DLPack's own `dlpack.h`, which may be included before or after this header.
- * Nothing here waits. Order the two sides with `mat_device_signal_stream` after an export, and with
- * `mat_device_wait_stream` before the first use of an import.
+ * Nothing here waits, except for a `mat_transfer` of a CPU matrix. Order the two sides with `mat_device_signal_stream`
+ * after an export, and with `mat_device_wait_stream` before the first use of an import.
  */
 #ifndef MAT_DLPACK_H
 #define MAT_DLPACK_H

@@ -42,7 +42,11 @@ MAT_API mat_status mat_fn_native_payload(mat_fn **out, const char *signature, vo
  */
 typedef mat_status (*mat_block_cb)(void *const *outputs, const void *const *inputs, int64_t count, void *payload);
 
-enum { MAT_BLOCK_THREADS = 1 /**< The callback may run on several threads at once. */ };
+/**
+ * With this flag, one call may run the callback on several threads. Without it, that call runs it on the calling thread
+ * alone; but as with native functions, calls from several threads, or from the callback itself, may still overlap.
+ */
+enum { MAT_BLOCK_THREADS = 1 };
 
 /** Constructs a function from a callback over spans. Its signature may have several results: "f32, i32(f32)". */
 MAT_API mat_status mat_fn_block(mat_fn **out, const char *signature, mat_block_cb callback, uint32_t flags,

@@ -11,7 +11,10 @@ MAT_BEGIN_DECLS
 /**
  * Starts recording: from now on, operations on `device` from any thread are checked and noted, but not run.
  *
- * Their new results hold zeros from the end of the recording until the first launch. Host scalars are fixed as they
+ * So are the constructors that compute their elements, such as `mat_ones`, which each launch runs again. Views,
+ * `mat_from_host`, `mat_wrap`, loads and `mat_random_generator` take effect at once.
+ *
+ * New results hold zeros from the end of the recording until the first launch. Host scalars are fixed as they
  * are now. Reading a matrix or synchronizing is `MAT_ERR_STATE` until the recording ends. The device stays open
  * until then.
  */

@@ -11,7 +11,7 @@ MAT_BEGIN_DECLS
 /** Adds a reference to `x` and returns it. */
 MAT_API mat_matrix *mat_retain(mat_matrix *x);
 
-/** Drops a reference. A buffer lives as long as any view of it. */
+/** Drops a reference. A buffer lives as long as any view of it. Dropping a buffer may wait for the work on it. */
 MAT_API void mat_release(mat_matrix *x);
 
 /** @name Properties. Each is 0 or NULL for a NULL matrix. Strides count elements and may be zero or negative. */
@@ -47,7 +47,7 @@ MAT_API mat_status mat_from_host(mat_matrix **out, mat_device *device, mat_dtype
 /**
  * Waits for `x` and copies it to `data` in row-major order.
  * @retval MAT_ERR_ARGUMENT `capacity` bytes are too few.
- * @retval MAT_ERR_INDEX Earlier work on the device met a bad index.
+ * @retval MAT_ERR_EARLIER_INDEX Earlier work on the device met a bad index. `data` is filled all the same.
  * @retval MAT_ERR_STATE The device is recording.
  */
 MAT_API mat_status mat_to_host(void *data, size_t capacity, const mat_matrix *x);
@@ -88,7 +88,8 @@ MAT_API mat_status mat_wrap(mat_matrix **out, mat_device *device, mat_dtype dtyp
 
 /**
  * Gives out the place of element (0, 0), valid while `x` lives: a pointer and an offset of 0, or a `cl_mem` and an
- * offset in bytes. It does not wait. The buffer is not reused until all work on its GPU has finished.
+ * offset in bytes. It waits only for a `mat_transfer` of a CPU matrix. Once released, the buffer is not reused until
+ * all work on its GPU has finished.
  */
 MAT_API mat_status mat_native_pointer(void **memory, int64_t *offset, const mat_matrix *x);
 

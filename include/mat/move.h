@@ -2,7 +2,7 @@
  * Copying, rearranging, indexing and sliding windows. Whatever has an `out` is an operation.
  *
  * `indices` is a vector of integers, where negative ones count from the end. One out of range is skipped (`mat_take`
- * gives zeros for it) and reported as `MAT_ERR_INDEX` by the next read or synchronize.
+ * gives zeros for it) and reported as `MAT_ERR_EARLIER_INDEX` by the next read or synchronize.
  */
 #ifndef MAT_MOVE_H
 #define MAT_MOVE_H

@@ -86,7 +86,7 @@ enum {
     MAT_OP_RIGHT_SHIFT = 53,
     MAT_OP_MULTIPLY_HIGH = 54, /**< The upper half of a product of two `u64`. */
     MAT_OP_PHILOX = 55,        /**< The first two words of Philox4x32-10 for key `a` and counter (`b`, `c`). */
-    MAT_OP_PERMUTE = 56,       /**< The place of `a` in the permutation of [0, `b`) that key `c` chooses. */
+    MAT_OP_PERMUTE = 56,       /**< Where key `c` puts `a` of [0, `b`): `permute` in backends/common/numerics.h. */
     MAT_OP_SUM = 57,           /**< This and the next five reduce `a` along the program's `reduces`. */
     MAT_OP_PROD = 58,
     MAT_OP_MIN = 59,

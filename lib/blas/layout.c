@@ -60,7 +60,7 @@ void product_routine(mat_routine *out, const call *c, const product *p) {
     out->has_bias = false;
     out->activation = MAT_ACTIVATION_NONE;
     out->tf32 = c->device->tf32;
-    out->batch = max64(p->batch, 1);
+    out->batch = larger(p->batch, 1);
     out->a_step = swap ? p->b_step : p->a_step;
     out->b_step = swap ? p->a_step : p->b_step;
     out->c_step = p->c_step;

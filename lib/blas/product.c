@@ -12,7 +12,7 @@ mat_matrix batch_span(const mat_matrix *first, int64_t step, int64_t count) {
     extent bytes = operand_extent(&operand);
     int64_t size = dtype_size(first->dtype), travel = (count - 1) * step;
     mat_matrix span = dense_matrix(first->buffer, first->dtype, 1, (bytes.high - bytes.low) / size + abs64(travel));
-    span.offset = bytes.low + min64(travel, 0) * size;
+    span.offset = bytes.low + smaller(travel, 0) * size;
     return span;
 }
 
@@ -115,7 +115,7 @@ static product member_of(const product *p, int64_t index) {
 
 void product_run(call *c, const product *p) {
     if (!call_ok(c) || matrix_is_empty(&p->c)) return;
-    int64_t count = max64(p->batch, 1), rows = p->c.rows, cols = p->c.cols;
+    int64_t count = larger(p->batch, 1), rows = p->c.rows, cols = p->c.cols;
     if (!p->a.cols || is_host_value(&p->alpha, 0)) {
         for (int64_t i = 0; i < count; i++) product_merge(c, (product[]){member_of(p, i)}, AT(weak_integer(0)));
         return;

@@ -21,7 +21,7 @@ mat_dtype dtype_of_kind(dtype_kind kind, int64_t size) {
 }
 
 mat_dtype dtype_floating(mat_dtype dtype) {
-    return dtype_is_float(dtype) ? dtype : dtype_of_kind(KIND_FLOAT, min64(2 * dtype_size(dtype), 8));
+    return dtype_is_float(dtype) ? dtype : dtype_of_kind(KIND_FLOAT, smaller(2 * dtype_size(dtype), 8));
 }
 
 mat_dtype dtype_accumulated(mat_dtype dtype) {

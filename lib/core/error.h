@@ -2,19 +2,13 @@
 #ifndef MAT_CORE_ERROR_H
 #define MAT_CORE_ERROR_H
 
-#include <mat/base.h>
+#include "common/util.h"
+
 #include <stdarg.h>
 
 enum { ERROR_CAPACITY = 512 };
 
 #define PRINTF_LIKE(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
-
-/* Returns from the enclosing function if `call` fails. */
-#define TRY(call)                          \
-    do {                                   \
-        mat_status tried = (call);         \
-        if (tried != MAT_OK) return tried; \
-    } while (0)
 
 /* Replaces the message, which the arguments may quote. `errno` is kept. */
 void error_set(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((cold));

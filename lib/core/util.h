@@ -2,20 +2,17 @@
 #ifndef MAT_CORE_UTIL_H
 #define MAT_CORE_UTIL_H
 
+#include "common/util.h"
+
 #include <inttypes.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
-
-#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof *(array)))
 
 /* The format of a shape, whose arguments are SHAPE_OF(matrix) or two int64_t. */
 #define SHAPE "%" PRId64 "x%" PRId64
 #define SHAPE_OF(x) (x)->rows, (x)->cols
 
-static inline int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t abs64(int64_t a) { return a < 0 ? -a : a; }
 
 static inline void swap64(int64_t *a, int64_t *b) {

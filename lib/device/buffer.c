@@ -35,8 +35,15 @@ static void cache_remove(buffer *b) {
     b->owner->stats.bytes_cached -= b->capacity;
 }
 
+/* Others may still be at work on memory that was exported. Says whether that work has now ended. */
+static bool await_borrowers(buffer *b) {
+    if (b->exported && device_drain(b->device, true)) b->exported = false;
+    return !b->exported;
+}
+
 static void memory_free(buffer *b) {
     mat_device *device = b->owner;
+    await_borrowers(b);
     if (device_is_arena(device))
         heap_free(device, b->memory);
     else if (!device->forked)
@@ -85,7 +92,7 @@ static mat_status fresh_buffer(buffer **out, mat_device *device, pool *p, int64_
 static mat_status pool_take(buffer **out, mat_device *device, pool *p, int64_t size) {
     int64_t capacity = device_is_arena(device) ? size : capacity_for(size);
     buffer *b = *bucket_of(p, capacity);
-    while (b && b->capacity != capacity) b = b->next;
+    while (b && (b->capacity != capacity || !await_borrowers(b))) b = b->next;
     if (b)
         cache_remove(b);
     else
@@ -94,7 +101,7 @@ static mat_status pool_take(buffer **out, mat_device *device, pool *p, int64_t s
     b->size = size;
     mat_device_retain(device);
     device->stats.bytes_in_use += capacity;
-    device->stats.bytes_peak = max64(device->stats.bytes_peak, device->stats.bytes_in_use);
+    device->stats.bytes_peak = larger(device->stats.bytes_peak, device->stats.bytes_in_use);
     *out = b;
     return MAT_OK;
 }
@@ -166,17 +173,11 @@ mat_status buffer_land(buffer *b) {
     return status;
 }
 
-/* Waits for whatever the device's own queue would not order before the memory's next use. */
-static void await_strangers(buffer *b) {
-    if (b->transferrer) {
-        if (atomic_exchange(&b->state, 0) & BUFFER_IN_FLIGHT) device_drain(b->transferrer, false);
-        mat_device_release(b->transferrer);
-        b->transferrer = NULL;
-    }
-    bool exported = atomic_load_explicit(&b->exported, memory_order_relaxed);
-    bool wrapped = b->memory && !b->pool && !b->backing;
-    if (exported) atomic_store(&b->exported, false);
-    if (exported || wrapped) device_drain(b->device, exported);
+static void await_transfer(buffer *b) {
+    if (!b->transferrer) return;
+    if (atomic_exchange(&b->state, 0) & BUFFER_IN_FLIGHT) device_drain(b->transferrer, false);
+    mat_device_release(b->transferrer);
+    b->transferrer = NULL;
 }
 
 static void pool_return(buffer *b) {
@@ -195,10 +196,13 @@ static void pool_return(buffer *b) {
 void buffer_release(buffer *b) {
     if (!b || !ref_drop(&b->refs)) return;
     mat_device *owner = b->owner;
-    await_strangers(b);
+    await_transfer(b);
     if (b->pool) {
         pool_return(b);
     } else {
+        if (b->backing && b->exported) b->backing->exported = true;
+        bool wrapped = b->memory && !b->backing;
+        if (wrapped && (!b->exported || !await_borrowers(b))) device_drain(b->device, false);
         destroy_payload(b->destroy, b->payload);
         buffer_release(b->backing);
         heap_free(owner, b);

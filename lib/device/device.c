@@ -34,18 +34,20 @@ static mat_status synchronize(mat_device *device, bool everything) {
     return status == MAT_ERR_INDEX ? MAT_OK : status;
 }
 
-void device_drain(mat_device *device, bool everything) {
-    if (device_is_host(device) || device->forked) return;
+bool device_drain(mat_device *device, bool everything) {
+    if (device_is_host(device) || device->forked) return true;
     device_lock(device);
-    synchronize(device, everything);
+    mat_status status = synchronize(device, everything);
     device_unlock(device);
+    return status == MAT_OK;
 }
 
 mat_status device_wait(mat_device *device) {
     TRY(synchronize(device, false));
     if (!device->bad_index) return MAT_OK;
     device->bad_index = false;
-    return fail(MAT_ERR_INDEX, "earlier work on %s met an index that is out of range, and skipped it", device->name);
+    return fail(MAT_ERR_EARLIER_INDEX, "earlier work on %s met an index that is out of range, and skipped it",
+                device->name);
 }
 
 mat_status device_check_live(const mat_device *device) {
@@ -129,7 +131,7 @@ mat_status mat_device_get_option(int64_t *value, const mat_device *device, mat_o
     return unlock_and_blame((mat_device *)device, status, CALLER);
 }
 
-mat_status mat_device_stats(mat_stats *stats, const mat_device *device) {
+mat_status mat_device_get_stats(mat_stats *stats, const mat_device *device) {
     REQUIRE(stats);
     REQUIRE(device);
     if (stats->size < sizeof stats->size) return fail(MAT_ERR_ARGUMENT, "%s: set stats->size first", CALLER);

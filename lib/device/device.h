@@ -30,6 +30,8 @@ struct mat_device {
     plan_cache plans;
     pool pool, pinned_pool;
     arena arena;
+    mat_destroy_cb destroy; /* Of the arena's memory. */
+    void *payload;
 
     /* These never change. */
     mat_backend backend;
@@ -55,8 +57,8 @@ mat_status device_check_live(const mat_device *device);
 /* Waits for the queue and reports what went wrong on it. The lock is held. */
 mat_status device_wait(mat_device *device);
 
-/* Waits as the backend's `synchronize` does, and keeps a bad index for the next `device_wait`. */
-void device_drain(mat_device *device, bool everything);
+/* Waits as the backend's `synchronize` does, and says whether it could. A bad index is kept for `device_wait`. */
+bool device_drain(mat_device *device, bool everything);
 
 /* Names `operation` in the thread's message and copies that to `device`, if there is one. */
 void device_note_error(mat_device *device, const char *operation) __attribute__((cold));

@@ -46,11 +46,11 @@ void *heap_grow(mat_device *device, void *array, int32_t count, int32_t *capacit
         error_set("out of room after %d items", count);
         return NULL;
     }
-    int32_t larger = count ? 2 * count : 4;
-    void *copy = heap_alloc(device, (size_t)larger * item_size);
+    int32_t grown = count ? 2 * count : 4;
+    void *copy = heap_alloc(device, (size_t)grown * item_size);
     if (!copy) return NULL;
     if (array) memcpy(copy, array, (size_t)count * item_size);
     heap_free(device, array);
-    *capacity = larger;
+    *capacity = grown;
     return copy;
 }

@@ -27,7 +27,7 @@ static mat_status start(mat_device *device, const char *backend, int32_t index) 
     device->host_fallback = true;
     device->pinned_pool.pinned = true;
     int64_t share = (int64_t)(device->about.memory_bytes / 8);
-    device->cache_limit = share ? min64(share, DEFAULT_CACHE_LIMIT) : DEFAULT_CACHE_LIMIT;
+    device->cache_limit = share ? smaller(share, DEFAULT_CACHE_LIMIT) : DEFAULT_CACHE_LIMIT;
     return MAT_OK;
 }
 
@@ -86,20 +86,29 @@ mat_status mat_device_open(mat_device **out, const char *name) {
     return open_first_gpu(out, "cuda") || open_first_gpu(out, "opencl") ? MAT_OK : open_named(out, "cpu");
 }
 
-mat_status mat_device_open_arena(mat_device **out, void *memory, size_t size) {
-    REQUIRE(out);
-    REQUIRE(memory);
+static mat_status open_arena(mat_device **out, void *memory, size_t size) {
+    if (!out || !memory) return fail(MAT_ERR_ARGUMENT, "%s is NULL", out ? "memory" : "out");
     size_t padding = -(uintptr_t)memory % ARENA_ALIGNMENT;
     size_t header = (sizeof(mat_device) + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
     size_t least = padding + header + 1024;
-    if (size < least) return fail(MAT_ERR_MEMORY, "%s: %zu bytes are too few; it needs %zu", CALLER, size, least);
+    if (size < least) return fail(MAT_ERR_MEMORY, "%zu bytes are too few; it needs %zu", size, least);
 
     mat_device *device = memset((char *)memory + padding, 0, sizeof *device);
     arena_init(&device->arena, (char *)device + header, size - padding - header);
-    mat_status status = start(device, "cpu", 0);
-    if (status != MAT_OK) return fail_within(status, CALLER);
+    TRY(start(device, "cpu", 0));
     snprintf(device->name, sizeof device->name, "arena");
     *out = device;
+    return MAT_OK;
+}
+
+mat_status mat_device_open_arena(mat_device **out, void *memory, size_t size, mat_destroy_cb destroy, void *payload) {
+    mat_status status = open_arena(out, memory, size);
+    if (status != MAT_OK) {
+        destroy_payload(destroy, payload);
+        return fail_within(status, CALLER);
+    }
+    (*out)->destroy = destroy;
+    (*out)->payload = payload;
     return MAT_OK;
 }
 
@@ -115,5 +124,8 @@ void mat_device_release(mat_device *device) {
     pools_trim(device, 0);
     if (!device->forked) device->backend.close(device->queue);
     mat_device_release(device->host);
-    if (!device_is_arena(device)) heap_free(NULL, device);
+    if (device_is_arena(device))
+        destroy_payload(device->destroy, device->payload);
+    else
+        heap_free(NULL, device);
 }

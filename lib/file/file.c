@@ -12,8 +12,10 @@ enum { BLOCK_ELEMENTS = 1 << 19, LONGEST_PATH_SHOWN = 200 };
 static mat_status take_options(mat_file_options *o, const mat_file_options *given) {
     *o = (mat_file_options){.size = sizeof *o};
     if (!given) return MAT_OK;
-    if (given->size < sizeof *o) return fail(MAT_ERR_ARGUMENT, "options->size is not sizeof(mat_file_options)");
-    *o = *given;
+    enum { FIRST_RELEASED_SIZE = 40 };
+    if (given->size < FIRST_RELEASED_SIZE)
+        return fail(MAT_ERR_ARGUMENT, "options->size is not sizeof(mat_file_options)");
+    fill_sized(o, given, given->size);
     bool newer = o->reserved || o->flags & ~(uint32_t)MAT_FILE_EMPTY_AS_NAN;
     for (size_t i = sizeof *o; i < given->size && !newer; i++) newer = ((const char *)given)[i];
     if (newer) return fail(MAT_ERR_ARGUMENT, "an option is set that this release does not know");
@@ -38,7 +40,7 @@ static bool ends_with(const char *path, const char *ending) {
 static mat_status blame(mat_device *device, mat_status status, const char *operation, const char *path) {
     if (status == MAT_OK) return MAT_OK;
     int cause = errno;
-    const char *shown = path + max64((int64_t)strlen(path) - LONGEST_PATH_SHOWN, 0);
+    const char *shown = path + larger((int64_t)strlen(path) - LONGEST_PATH_SHOWN, 0);
     while (shown > path && (*shown & 0xc0) == 0x80) shown++; /* To the start of a UTF-8 character. */
     error_set("%s%s: %s", shown > path ? "..." : "", shown, mat_last_error());
     device_note_error(device, operation);
@@ -92,10 +94,10 @@ static mat_status choose_format(mat_file_options *o, const char *path, const mat
 static mat_status write_blocks(sink *s, void *elements, const mat_matrix *x, const mat_file_options *options) {
     if (options->format == MAT_FILE_NPY) TRY(npy_write_header(s, x));
     if (matrix_is_empty(x)) return MAT_OK;
-    int64_t cols = min64(x->cols, BLOCK_ELEMENTS), rows = BLOCK_ELEMENTS / cols;
+    int64_t cols = smaller(x->cols, BLOCK_ELEMENTS), rows = BLOCK_ELEMENTS / cols;
     for (int64_t i = 0; i < x->rows; i += rows)
         for (int64_t j = 0; j < x->cols; j += cols) {
-            mat_matrix block = view_block(x, i, j, min64(rows, x->rows - i), min64(cols, x->cols - j));
+            mat_matrix block = view_block(x, i, j, smaller(rows, x->rows - i), smaller(cols, x->cols - j));
             int64_t bytes = matrix_count(&block) * dtype_size(x->dtype);
             TRY(mat_to_host(elements, (size_t)bytes, &block));
             TRY(options->format == MAT_FILE_NPY ? sink_write(s, elements, bytes)
@@ -109,7 +111,7 @@ static mat_status save(const char *path, const mat_matrix *x, const mat_file_opt
     TRY(take_options(&options, given));
     TRY(choose_format(&options, path, x));
     if (x->buffer) TRY(device_check_live(x->buffer->device));
-    void *elements = heap_alloc(NULL, (size_t)(min64(matrix_count(x), BLOCK_ELEMENTS) * dtype_size(x->dtype)));
+    void *elements = heap_alloc(NULL, (size_t)(smaller(matrix_count(x), BLOCK_ELEMENTS) * dtype_size(x->dtype)));
     if (!elements) return MAT_ERR_MEMORY;
     sink s;
     mat_status status = sink_open(&s, path);

@@ -49,12 +49,12 @@ mat_status source_read_all(source *s) {
     s->size = 0;
     do {
         if (s->size == capacity) {
-            capacity = max64(wanted, 2 * capacity);
-            char *larger = heap_alloc(NULL, (size_t)capacity);
-            if (!larger) return MAT_ERR_MEMORY;
-            if (s->contents) memcpy(larger, s->contents, (size_t)s->size);
+            capacity = larger(wanted, 2 * capacity);
+            char *grown = heap_alloc(NULL, (size_t)capacity);
+            if (!grown) return MAT_ERR_MEMORY;
+            if (s->contents) memcpy(grown, s->contents, (size_t)s->size);
             heap_free(NULL, s->contents);
-            s->contents = larger;
+            s->contents = grown;
         }
         got = TEMP_FAILURE_RETRY(read(s->descriptor, s->contents + s->size, (size_t)(capacity - s->size)));
         if (got < 0) return refused("read it");

@@ -144,11 +144,11 @@ static mat_status check_lone_name(const table *t, const survey *header) {
 static mat_status match_header(table *t, const survey *header, const survey *first) {
     if (header->width == 1 || t->delimiter == ' ') return check_lone_name(t, header);
     if (header->width > first->cells || header->cells < first->width)
-        return table_fail(t, t->first, min64(header->width, first->width),
+        return table_fail(t, t->first, smaller(header->width, first->width),
                           "the row has %" PRId64 " values, but line %" PRId64 " has %" PRId64
                           " names; if that is a title, give skip_rows",
                           first->width, line_number(t->text.start, header->start), header->width);
-    t->cols = max64(header->width, first->width);
+    t->cols = larger(header->width, first->width);
     return MAT_OK;
 }
 

@@ -47,7 +47,7 @@ static mat_status read_as(char *to, mat_dtype dtype, const source *s, const npy_
     char *chunk = heap_alloc(NULL, CHUNK_BYTES);
     mat_status status = chunk ? MAT_OK : MAT_ERR_MEMORY;
     for (int64_t done = 0; done < count && status == MAT_OK;) {
-        int64_t length = min64(count - done, CHUNK_BYTES / size), i = 0;
+        int64_t length = smaller(count - done, CHUNK_BYTES / size), i = 0;
         status = read_elements(chunk, s, h, done, length);
         if (status != MAT_OK) break;
         while (i < length && convert(to + (done + i) * dtype_size(dtype), dtype, chunk + i * size, h->dtype)) i++;

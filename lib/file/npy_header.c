@@ -111,7 +111,7 @@ bool npy_recognise(const source *s) {
 /* Finds the dictionary's bytes in the file. */
 static mat_status read_preamble(int64_t *offset, int64_t *length, const source *s) {
     unsigned char bytes[LENGTH_OFFSET + 4] = {0};
-    TRY(source_read(bytes, s, 0, min64(s->size, sizeof bytes)));
+    TRY(source_read(bytes, s, 0, smaller(s->size, sizeof bytes)));
     if (memcmp(bytes, MAGIC, MAGIC_LENGTH) != 0)
         return fail(MAT_ERR_FORMAT, "this is no .npy file: it does not start with \\x93NUMPY");
     int major = bytes[MAGIC_LENGTH], minor = bytes[MAGIC_LENGTH + 1];

@@ -35,7 +35,7 @@ static inline const char *scan_exponent(numeral *n, const char *at) {
     const char *digit = at + 1 + (at[1] == '-' || at[1] == '+');
     if (!is_digit(*digit)) return at;
     int64_t exponent = 0;
-    for (; is_digit(*digit); digit++) exponent = min64(exponent * 10 + (*digit - '0'), HOPELESS_EXPONENT);
+    for (; is_digit(*digit); digit++) exponent = smaller(exponent * 10 + (*digit - '0'), HOPELESS_EXPONENT);
     n->exponent += at[1] == '-' ? -exponent : exponent;
     n->scientific = true;
     return digit;

@@ -154,7 +154,7 @@ static mat_status read_rows(int64_t *rows, char *to, reader *r) {
 static int64_t most_cells(const table *t) {
     int64_t by_lines = 0, by_bytes = t->text.end - t->first + 1;
     for (const char *at = t->first; *at && by_lines < by_bytes; at = next_line(at)) by_lines += t->cols;
-    return min64(by_lines, by_bytes);
+    return smaller(by_lines, by_bytes);
 }
 
 mat_status table_load(mat_matrix **out, mat_device *device, mat_dtype dtype, source *s,

@@ -60,8 +60,6 @@ const op_info *op_named(const char *name, size_t length);
 /* The row of an operation that is no composite and no leaf. */
 const op_info *op_numbered(int op);
 
-static inline bool op_reduces(int op) { return op >= MAT_OP_SUM && op <= MAT_OP_ARGMAX; }
-
 /* How many of an instruction's arguments are values; any others only lend their shape. */
 static inline int instr_value_count(const mat_instr *instr) {
     if (instr->op == MAT_OP_ROW || instr->op == MAT_OP_COL || instr->op == OP_COUNT) return 0;

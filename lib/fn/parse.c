@@ -312,7 +312,7 @@ static mat_status check_reductions(const code *c) {
     int32_t count = 0;
     for (int32_t i = 0; i < c->count; i++) {
         int op = c->instrs[i].op;
-        count += op_reduces(op) || op == OP_ANY || op == OP_ALL || op == OP_SUPREMUM;
+        count += is_reduction(op) || op == OP_ANY || op == OP_ALL || op == OP_SUPREMUM;
     }
     if (count <= MAT_MAX_EXPRESSION_REDUCTIONS) return MAT_OK;
     return fail(MAT_ERR_PARSE, "the expression has more than %d reductions", MAT_MAX_EXPRESSION_REDUCTIONS);

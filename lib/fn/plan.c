@@ -43,12 +43,12 @@ static unsigned axes_of(const planner *p, int32_t i) {
 }
 
 static bool reduces_nothing(const planner *p, int32_t i) {
-    return op_reduces(p->typed[i].op) && axes_of(p, i) & p->shapes.empty;
+    return is_reduction(p->typed[i].op) && axes_of(p, i) & p->shapes.empty;
 }
 
 /* Whether it is a reduction that a kernel has yet to do. */
 static bool is_open_reduction(const planner *p, int32_t i) {
-    return op_reduces(p->typed[i].op) && axes_of(p, i) && !reduces_nothing(p, i) && !p->nodes[i].scratch;
+    return is_reduction(p->typed[i].op) && axes_of(p, i) && !reduces_nothing(p, i) && !p->nodes[i].scratch;
 }
 
 static int argument_count(const planner *p, int32_t i) {
@@ -62,7 +62,7 @@ static mat_status find_shapes(planner *p) {
         for (int k = 0; k < 3 && instr->args[k] != NONE; k++) shape |= p->nodes[instr->args[k]].shape;
         if (instr->op == MAT_OP_LOAD || instr->op == OP_SHAPE) shape = p->shapes.varies >> 2 * instr->bits & 3;
         if (instr->op == OP_COUNT) shape = 0;
-        if (op_reduces(instr->op)) shape &= ~(unsigned)instr->bits;
+        if (is_reduction(instr->op)) shape &= ~(unsigned)instr->bits;
         p->nodes[i].shape = (uint8_t)shape;
 
         if (reduces_nothing(p, i) && instr->op >= MAT_OP_MIN && !(instr->bits & REDUCE_HAS_IDENTITY))
@@ -190,7 +190,7 @@ static int32_t emit_value(planner *p, int32_t i) {
     const node *n = &p->nodes[i];
     uint8_t input = instr.bits & SCALAR_INPUT_MASK;
     if (n->scratch) return emit_bound(p, MAT_OP_LOAD, (binding){BIND_READ, n->scratch, instr.dtype, n->shape, false});
-    if (op_reduces(instr.op)) return emit_reduction(p, i);
+    if (is_reduction(instr.op)) return emit_reduction(p, i);
     switch (instr.op) {
     case MAT_OP_LOAD: return emit_bound(p, MAT_OP_LOAD, (binding){BIND_READ, input, instr.dtype, n->shape, false});
     case MAT_OP_SCALAR:

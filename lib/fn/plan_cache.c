@@ -65,7 +65,7 @@ static mat_status remember(mat_device *device, const formula *f, const signature
     plan_cache *cache = &device->plans;
     /* The clock ticks once for each new plan, so this drops those that half a cache of newer ones have not seen used.
      */
-    int64_t most = device_is_arena(device) ? min64((int64_t)device->arena.size / ARENA_BYTES_PER_PLAN + 2, MOST_PLANS)
+    int64_t most = device_is_arena(device) ? smaller((int64_t)device->arena.size / ARENA_BYTES_PER_PLAN + 2, MOST_PLANS)
                                            : MOST_PLANS;
     if (cache->count >= most) drop_older_than(device, cache->clock - (uint64_t)most / 2);
     if (cache->count >= 2 * most) plan_cache_clear(device);

@@ -18,14 +18,14 @@ static named *slot_of(const scope *s, const char *name, size_t length) {
 }
 
 static mat_status grow(scope *s) {
-    scope larger = *s;
-    larger.capacity = s->capacity ? 2 * s->capacity : 8;
-    larger.slots = heap_zeroed(s->heap, larger.capacity * sizeof(named));
-    if (!larger.slots) return MAT_ERR_MEMORY;
+    scope grown = *s;
+    grown.capacity = s->capacity ? 2 * s->capacity : 8;
+    grown.slots = heap_zeroed(s->heap, grown.capacity * sizeof(named));
+    if (!grown.slots) return MAT_ERR_MEMORY;
     for (size_t i = 0; i < s->capacity; i++)
-        if (s->slots[i].name) *slot_of(&larger, s->slots[i].name, s->slots[i].length) = s->slots[i];
+        if (s->slots[i].name) *slot_of(&grown, s->slots[i].name, s->slots[i].length) = s->slots[i];
     scope_free(s);
-    *s = larger;
+    *s = grown;
     return MAT_OK;
 }
 

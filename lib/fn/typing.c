@@ -194,7 +194,7 @@ static value reduce(code *c, int op, value x, uint64_t axes) {
     default: break;
     }
     int32_t id = operand(c, x, dtype);
-    if (op == MAT_OP_ARGMIN || op == MAT_OP_ARGMAX) dtype = MAT_I64;
+    if (is_arg_reduction(op)) dtype = MAT_I64;
     return emit(c, instr_of(op, dtype_computed(dtype), id, NONE, NONE, axes), dtype, false);
 }
 

@@ -69,7 +69,7 @@ static int32_t copy_value(splice *s, source *from, int32_t id) {
         if (produced != NONE) return from->copies[id] = produced;
         instr.bits = input_for(s, view);
     }
-    s->reductions += op_reduces(instr.op);
+    s->reductions += is_reduction(instr.op);
     return from->copies[id] = code_add(&s->code, instr);
 }
 

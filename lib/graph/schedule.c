@@ -74,7 +74,7 @@ static void place_temporaries(scheduler *s, int32_t index) {
         int32_t *chosen = &s->slot_of[d - s->graph->deferred];
         if (*chosen == NONE) *chosen = choose_slot(s, index, d->buffer->size);
         slot *place = &s->slots[*chosen];
-        place->size = max64(place->size, d->buffer->size);
+        place->size = larger(place->size, d->buffer->size);
         place->free_after = d->last_use;
         if (place->block != n->block) place->users = place->former_users = 0;
         place->block = n->block;
@@ -121,11 +121,11 @@ mat_status graph_schedule(mat_graph *g) {
 int32_t graph_predecessors(int32_t *out, const mat_graph *g, int32_t index, int32_t first) {
     const node *n = g->nodes[index];
     int32_t count = 0;
-    for (int32_t i = (int32_t)max64(n->block, first); i < index; i++)
+    for (int32_t i = (int32_t)larger(n->block, first); i < index; i++)
         if (n->after >> (i - n->block) & 1) out[count++] = i;
     if (count) return count;
     uint64_t awaited = 0;
-    for (int32_t i = n->block - 1; i >= max64(n->block - BLOCK_NODES, first); i--) {
+    for (int32_t i = n->block - 1; i >= larger(n->block - BLOCK_NODES, first); i--) {
         if (!(awaited >> i % BLOCK_NODES & 1)) out[count++] = i;
         awaited |= g->nodes[i]->after;
     }

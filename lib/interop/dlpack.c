@@ -73,7 +73,8 @@ static mat_status export_of(exported **out, dl_tensor *t, mat_matrix *x) {
                     .strides = {dense ? x->cols : x->row_stride, dense ? 1 : x->col_stride}};
     t->shape = e->shape;
     t->strides = e->strides;
-    t->byte_offset = (uint64_t)offset;
+    t->byte_offset = matrix_is_empty(x) ? 0 : (uint64_t)offset;
+    if (matrix_is_empty(x)) t->data = NULL;
     *out = e;
     return MAT_OK;
 }

@@ -5,8 +5,8 @@ extent operand_extent(const mat_operand *x) {
     if (!x->rows || !x->cols) return (extent){x->offset, x->offset};
     int64_t size = dtype_size(x->dtype);
     int64_t down = (x->rows - 1) * x->row_stride * size, across = (x->cols - 1) * x->col_stride * size;
-    return (extent){x->offset + min64(down, 0) + min64(across, 0),
-                    x->offset + max64(down, 0) + max64(across, 0) + size};
+    return (extent){x->offset + smaller(down, 0) + smaller(across, 0),
+                    x->offset + larger(down, 0) + larger(across, 0) + size};
 }
 
 bool operand_has_gaps(const mat_operand *x) {

@@ -31,8 +31,8 @@ mat_matrix view_transposed(const mat_matrix *x) {
 }
 
 mat_matrix view_diagonal(const mat_matrix *x, int64_t k) {
-    k = max64(-x->rows, min64(k, x->cols));
-    int64_t row = max64(-k, 0), col = max64(k, 0), length = min64(x->rows - row, x->cols - col);
+    k = larger(-x->rows, smaller(k, x->cols));
+    int64_t row = larger(-k, 0), col = larger(k, 0), length = smaller(x->rows - row, x->cols - col);
     mat_matrix view = view_block(x, row, col, 1, length);
     view.row_stride = length;
     view.col_stride = length > 1 ? x->row_stride + x->col_stride : 1;

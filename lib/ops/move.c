@@ -49,7 +49,7 @@ static void concatenate(call *c, const mat_matrix *const *parts, int32_t count, 
         call_require(c, part.cols == width, MAT_ERR_SHAPE,
                      "part %d is " SHAPE ", but the first is " SHAPE ", and their %s must agree", i + 1,
                      SHAPE_OF(parts[i]), SHAPE_OF(parts[0]), by_cols ? "rows" : "columns");
-        length = min64(length + part.rows, INT64_MAX / 2);
+        length = smaller(length + part.rows, INT64_MAX / 2);
         dtype = mat_promote_types(dtype, part.dtype);
     }
     mat_matrix *target =

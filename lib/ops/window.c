@@ -10,7 +10,7 @@ static positions positions_of(int64_t length, int64_t window, mat_window mode, b
     if (mode == MAT_WINDOW_FULL) return (positions){length + window - 1, window - 1};
     /* An even window has no middle, and SciPy leans opposite ways for correlation and convolution. */
     if (mode == MAT_WINDOW_SAME) return (positions){length, (window - !flipped) / 2};
-    return (positions){abs64(length - window) + 1, max64(window - length, 0)};
+    return (positions){abs64(length - window) + 1, larger(window - length, 0)};
 }
 
 static void slide(call *c, const mat_matrix *x, const mat_matrix *window, mat_window mode, bool flipped) {

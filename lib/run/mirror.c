@@ -20,7 +20,7 @@ void mirror_add(mirror *m, const mat_operand *operand, bool read, bool written) 
     extent bytes = operand_extent(operand);
     mirror_part *part = &m->parts[part_of(m, operand->memory)];
     if (part == m->parts + m->count) m->parts[m->count++] = (mirror_part){.memory = operand->memory, .bytes = bytes};
-    part->bytes = (extent){min64(part->bytes.low, bytes.low), max64(part->bytes.high, bytes.high)};
+    part->bytes = (extent){smaller(part->bytes.low, bytes.low), larger(part->bytes.high, bytes.high)};
     part->read |= read || operand_has_gaps(operand);
     part->written |= written;
     if (written) m->writes[m->write_count++] = (mirror_write){part, bytes};

@@ -27,7 +27,7 @@ static void move_span(const sweep *s, int32_t k, char *span, int64_t first, int6
     int64_t size = dtype_size(x->dtype), span_size = dtype_size(s->types[k]);
     const char *base = x->memory ? (const char *)x->memory + x->offset : (const char *)&x->scalar;
     for (int64_t row = first / s->cols, col = first % s->cols; count; row++, col = 0) {
-        int64_t run = min64(count, s->cols - col);
+        int64_t run = smaller(count, s->cols - col);
         const char *at = base + (row * x->row_stride + col * x->col_stride) * size;
         if (k < s->input_count)
             elements_cast(span, s->types[k], span_size, at, x->dtype, x->col_stride * size, run);
@@ -64,9 +64,10 @@ static mat_status run_span(const sweep *s, int64_t first, int64_t count) {
 
 static void run_part(int64_t index, void *payload) {
     sweep *s = payload;
-    int64_t start = index * s->spans_per_part * s->span, end = min64(s->elements, start + s->spans_per_part * s->span);
+    int64_t start = index * s->spans_per_part * s->span,
+            end = smaller(s->elements, start + s->spans_per_part * s->span);
     for (int64_t first = start; first < end && s->status == MAT_OK; first += s->span) {
-        mat_status status = run_span(s, first, min64(s->span, end - first)), none = MAT_OK;
+        mat_status status = run_span(s, first, smaller(s->span, end - first)), none = MAT_OK;
         if (status != MAT_OK && atomic_compare_exchange_strong(&s->status, &none, status))
             snprintf(s->message, sizeof s->message, "%s", mat_last_error());
     }

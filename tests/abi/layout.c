@@ -38,6 +38,7 @@ GROWS(mat_copy_region, 72);
 
 FIELD(mat_backend, size, 0, 8);
 FIELD(mat_backend, abi_major, 8, 4);
+FIELD(mat_backend, abi_minor, 12, 4);
 FIELD(mat_backend, name, 16, 8);
 FIELD(mat_backend, device_count, 24, 8);
 FIELD(mat_backend, open, 32, 8);

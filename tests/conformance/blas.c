@@ -96,6 +96,19 @@ TEST(blas, batches) {
     EACH(k, COUNT) EXPECT(results[k], 2 + k, 3, 2 * dot(a[k], b[k], i, j));
 }
 
+/* Vendors change their method for large matrices. */
+TEST(blas, large_batches_keep_their_offsets_and_strides) {
+    const int64_t n = thorough() && target_has_driver() ? 2048 : 128;
+    mat_matrix *x =
+        NEW(mat_view_reshape, NEW(mat_arange, device, MAT_F32, real(0), real((double)(3 * n * n)), real(1)), 3 * n, n);
+    mat_matrix *all = NEW(mat_zeros, device, MAT_F32, 3 * n, n), *out = NEW(mat_view_slice, all, n, 0, n, n);
+    OK(mat_blas_gemm_strided_batched(&out, NEW(mat_view_slice, x, n, 0, n, n), NEW(mat_eye, device, MAT_F32, n, n, 0),
+                                     2, n * n, n * n, 0, NULL, NULL));
+    mat_matrix *top = NEW(mat_view_slice, x, 0, 0, n, n);
+    OK(mat_assign(top, real(0)));
+    EXPECT_VALUES(NEW(mat_all, NEW(mat_equal, all, x), MAT_AXIS_ALL), 1, 1, 1);
+}
+
 TEST(blas, level_one) {
     enum { N = 1001 };
     sample x = typed(MAT_F32, 1, N, STEPPED), y = floats(1, N);

@@ -58,9 +58,9 @@ TEST(devices, keep_options_and_counters_to_themselves) {
     floats(3, 3);
     EQUAL(stats_of(twin).bytes_in_use, 0);
     mat_stats older = {.size = offsetof(mat_stats, bytes_in_use), .bytes_in_use = -7};
-    OK(mat_device_stats(&older, device));
+    OK(mat_device_get_stats(&older, device));
     CHECK(older.allocations == 1 && older.bytes_in_use == -7);
-    REFUSED(MAT_ERR_ARGUMENT, "size", mat_device_stats(&(mat_stats){0}, device));
+    REFUSED(MAT_ERR_ARGUMENT, "size", mat_device_get_stats(&(mat_stats){0}, device));
 }
 
 TEST(devices, keep_their_latest_message) {
@@ -79,7 +79,8 @@ TEST(devices, outlive_their_handle_in_any_order_of_release) {
     char *memory = keep_zeros(1 << 17);
     EACH(first, 4) {
         mat_device *d = NULL;
-        OK(target_is("arena") ? mat_device_open_arena(&d, memory + first, 1 << 16) : mat_device_open(&d, target()));
+        OK(target_is("arena") ? mat_device_open_arena(&d, memory + first, 1 << 16, NULL, NULL)
+                              : mat_device_open(&d, target()));
         mat_matrix *x = NULL, *view = NULL;
         mat_graph *graph = NULL;
         OK(mat_from_host(&x, d, MAT_F32, 2, 2, (float[]){1, 2, 3, 4}));

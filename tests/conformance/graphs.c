@@ -126,7 +126,7 @@ TEST(graphs, draw_fresh_random_numbers_and_report_bad_indices) {
     }
     OK(mat_assign(pick, integer(9)));
     OK(mat_graph_launch(graph));
-    REFUSED(MAT_ERR_INDEX, "out of range", mat_device_synchronize(device));
+    REFUSED(MAT_ERR_EARLIER_INDEX, "out of range", mat_device_synchronize(device));
     EXPECT(taken, 4, 7, 0);
 }
 

@@ -169,6 +169,28 @@ static mat_status note_stream(void *stream, void *payload) {
     return s->verdict;
 }
 
+/* Exports a new matrix of the device in `payload` and releases it, twice, so that its buffer is up for reuse. */
+static mat_status recycle_exports(void *stream, void *payload) {
+    (void)stream;
+    mat_status status = MAT_OK;
+    for (int round = 0; round < 2 && status == MAT_OK; round++) {
+        mat_matrix *x = NULL;
+        status = mat_empty(&x, payload, MAT_F32, 2, 3);
+        if (status == MAT_OK) status = mat_native_pointer(&(void *){NULL}, &(int64_t){0}, x);
+        mat_release(x);
+    }
+    return status;
+}
+
+TEST(on_stream, is_captured_while_another_device_recycles_exports) {
+    sample x = floats(2, 3);
+    OK(mat_graph_begin(device));
+    OK(mat_add(&x.m, x.m, x.m));
+    OK(mat_on_stream(&x.m, 1, NULL, 0, recycle_exports, NULL, open_twin()));
+    OK(mat_graph_launch(end_recording()));
+    EXPECT(x.m, 2, 3, 2 * at(x, i, j));
+}
+
 TEST(on_stream, hands_over_the_native_queue) {
     sample x = floats(2, 3), y = floats(2, 3);
     streamed s = {.out = y.m, .in = x.m};

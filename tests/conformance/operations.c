@@ -171,11 +171,11 @@ TEST(operations, indexing) {
 TEST(operations, skip_a_bad_index_and_report_it_once) {
     sample x = typed(MAT_F32, 3, 4, PITCHED);
     mat_matrix *picks = GIVEN(MAT_I32, 1, 4, 3, 1, -4, INT32_MAX).m, *taken = NEW(mat_take, x.m, picks, 0);
-    REFUSED(MAT_ERR_INDEX, "out of range", mat_device_synchronize(device));
+    REFUSED(MAT_ERR_EARLIER_INDEX, "out of range", mat_device_synchronize(device));
     EXPECT(taken, 4, 4, i == 1 ? at(x, 1, j) : 0);
 
     OK(mat_put(x.m, picks, integer(50), 0));
-    REFUSED(MAT_ERR_INDEX, "to_host: ", mat_to_host((float[12]){0}, 12 * sizeof(float), x.m));
+    REFUSED(MAT_ERR_EARLIER_INDEX, "to_host: ", mat_to_host((float[12]){0}, 12 * sizeof(float), x.m));
     EXPECT(x.m, 3, 4, i == 1 ? 50 : at(x, i, j));
     EXPECT_MARGINS(x);
 
@@ -184,7 +184,7 @@ TEST(operations, skip_a_bad_index_and_report_it_once) {
     int mark = kept_count();
     OK(mat_native_pointer(&(void *){NULL}, &(int64_t){0}, floats(1, 1).m));
     drop_since(mark, NULL);
-    REFUSED(MAT_ERR_INDEX, "out of range", mat_device_synchronize(device));
+    REFUSED(MAT_ERR_EARLIER_INDEX, "out of range", mat_device_synchronize(device));
     EXPECT(hot, 4, 3, i == 1 && j == 1);
 }
 

@@ -85,7 +85,7 @@ TEST(arena, of_any_size_works_or_says_that_it_is_full) {
         trace("%zu bytes", size);
         int mark = kept_count();
         mat_device *d = NULL;
-        mat_status status = mat_device_open_arena(&d, keep_zeros(size), size);
+        mat_status status = mat_device_open_arena(&d, keep_zeros(size), size, NULL, NULL);
         keep_device(d);
         THEN(train(d, 1, &loss));
         if (d) EQUAL(stats_of(d).bytes_in_use, 0);
@@ -100,7 +100,7 @@ TEST(arena, of_any_size_works_or_says_that_it_is_full) {
 TEST(arena, on_the_stack_reuses_released_space) {
     char memory[1 << 17];
     mat_device *d = NULL;
-    OK(mat_device_open_arena(&d, memory, sizeof memory));
+    OK(mat_device_open_arena(&d, memory, sizeof memory, NULL, NULL));
     float loss = 0;
     OK(train(d, 200, &loss));
     CHECK(loss < 0.05F);
@@ -108,4 +108,20 @@ TEST(arena, on_the_stack_reuses_released_space) {
     OK(mat_empty(&most, d, MAT_U8, 1, sizeof memory - 8192));
     mat_release(most);
     mat_device_release(d);
+}
+
+TEST(arena, says_when_its_memory_is_free) {
+    enum { BYTES = 1 << 16 };
+    int freed = 0;
+    mat_device *d = NULL;
+    REFUSED(MAT_ERR_MEMORY, "too few", mat_device_open_arena(&d, keep_zeros(8), 8, count_call, &freed));
+    EQUAL(freed, 1);
+
+    OK(mat_device_open_arena(&d, keep_zeros(BYTES), BYTES, count_call, &freed));
+    mat_matrix *x = NULL;
+    OK(mat_ones(&x, d, MAT_F32, 2, 2));
+    mat_device_release(d);
+    EQUAL(freed, 1);
+    mat_release(x);
+    EQUAL(freed, 2);
 }

@@ -58,7 +58,7 @@ static mat_status mixed_round(int64_t thread) {
     THEN(expect_multiple(pinned, 4 * (double)thread));
     THEN(mat_add(&tally, tally, k));
     if (thread == 0) THEN(mat_device_trim(device));
-    if (thread == 1) THEN(mat_device_stats(&(mat_stats){.size = sizeof(mat_stats)}, device));
+    if (thread == 1) THEN(mat_device_get_stats(&(mat_stats){.size = sizeof(mat_stats)}, device));
     if (thread == 2 && !target_is("arena")) THEN(mat_device_set_option(device, MAT_OPTION_THREADS, 2));
 
     char own[32];

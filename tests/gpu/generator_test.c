@@ -15,7 +15,7 @@ static mat_device *open_offline(const char *name) {
 
 static mat_stats stats_of(const mat_device *device) {
     mat_stats stats = {sizeof stats};
-    OK(mat_device_stats(&stats, device));
+    OK(mat_device_get_stats(&stats, device));
     return stats;
 }
 

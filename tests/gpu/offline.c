@@ -67,8 +67,8 @@ static mat_status routine(void *queue, const mat_routine *r) { return gpu_routin
 
 const mat_backend *mat_backend_entry(const mat_host *offered) {
     static const mat_backend table = {
-        sizeof table, MAT_ABI_MAJOR, "offline", device_count, open_queue,         close_queue, alloc,  release,
-        copy,         copy,          NULL,      gpu_compile,  gpu_release_kernel, gpu_launch,  routine};
+        sizeof table, MAT_ABI_MAJOR, MAT_ABI_MINOR, "offline", device_count, open_queue,         close_queue, alloc,
+        release,      copy,          copy,          NULL,      gpu_compile,  gpu_release_kernel, gpu_launch,  routine};
     host = offered;
     return &table;
 }

@@ -50,7 +50,7 @@ static void open_device(void) {
     static char arena[16 << 20];
     const char *name = getenv("MAT_NETLIB_DEVICE");
     if (name && !strcmp(name, "arena")) {
-        must(mat_device_open_arena(&device, arena, sizeof arena));
+        must(mat_device_open_arena(&device, arena, sizeof arena, NULL, NULL));
     } else if (mat_device_open(&device, name) != MAT_OK) {
         fprintf(stderr, "%s\n", mat_last_error());
         exit(SKIPPED);
@@ -74,7 +74,7 @@ static void begin(tally *t, mat_dtype dtype) {
 
 static int64_t launches(void) {
     mat_stats stats = {.size = sizeof stats};
-    must(mat_device_stats(&stats, device));
+    must(mat_device_get_stats(&stats, device));
     return stats.launches;
 }
 

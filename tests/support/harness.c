@@ -104,7 +104,7 @@ static void *arena_memory(void) {
 mat_device *open_twin(void) {
     mat_device *twin = NULL;
     if (target_is("arena"))
-        OK(mat_device_open_arena(&twin, arena_memory(), ARENA_BYTES));
+        OK(mat_device_open_arena(&twin, arena_memory(), ARENA_BYTES, NULL, NULL));
     else
         OK(mat_device_open(&twin, target()));
     return keep_device(twin);
@@ -120,7 +120,7 @@ void allow_fallback(void) { OK(mat_device_set_option(device, MAT_OPTION_HOST_FAL
 
 mat_stats stats_of(const mat_device *d) {
     mat_stats stats = {.size = sizeof stats};
-    OK(mat_device_stats(&stats, d));
+    OK(mat_device_get_stats(&stats, d));
     return stats;
 }
 

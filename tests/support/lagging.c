@@ -223,6 +223,7 @@ const mat_backend *mat_backend_entry(const mat_host *offered) {
     static mat_backend table = {
         .size = sizeof table,
         .abi_major = MAT_ABI_MAJOR,
+        .abi_minor = MAT_ABI_MINOR,
         .name = "lagging",
         .open = open_queue,
         .close = close_queue,

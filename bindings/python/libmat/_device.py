@@ -141,7 +141,7 @@ class Device:
 
     def stats(self) -> Stats:
         """The counters, as they are now."""
-        return Stats(*read_counters(lib.device_stats, self._handle, len(Stats._fields)))
+        return Stats(*read_counters(lib.device_get_stats, self._handle, len(Stats._fields)))
 
     def record(self, outputs: Iterable[Matrix] | None = None) -> Graph:
         """`with device.record() as graph` notes the block's operations without running them.
@@ -206,7 +206,7 @@ def arena(memory: Any) -> Device:
     except TypeError as cause:
         raise DTypeError(f"arena: memory must be a size or a writable, contiguous buffer: {cause}") from None
     result = Device.__new__(Device)
-    result._open(held, lambda out: lib.device_open_arena(out, held, len(held)))
+    result._open(held, lambda out: lib.device_open_arena(out, held, len(held), None, None))
     return result
 
 

@@ -94,6 +94,7 @@ _BY_STATUS: dict[int, type[Error]] = {
     -12: StateError,
     ERR_IO: FileError,
     -14: FormatError,
+    -15: OutOfRangeError,
 }
 
 # A callback may fail on a worker thread or deep in a graph. Its message is what reaches the caller from there.

@@ -164,3 +164,29 @@ def test_working_on_the_callers_stream(streaming_peer):
             count_up(x)
             assert_array_equal(streaming_peer.read(corner(count_up(theirs))), round_number * 2 * STEPS)
     own.stream = first
+
+
+def test_a_released_export_is_not_reused_under_its_consumer(streaming_peer):
+    context, _, stream = streaming_peer.new_stream()
+    own = mat.Device("cuda")
+    for _ in range(2):
+        with context:
+            count_up(streaming_peer.from_dlpack(mat.zeros(SHAPE, "f4", device=own)))
+        again = mat.zeros(SHAPE, "f4", device=own)
+        stream.synchronize()
+        assert_array_equal(corner(again).numpy(), 0)
+        del again
+    assert own.stats().bytes_peak < 2 * 4 * SHAPE[0] * SHAPE[1]
+
+
+def test_releasing_an_export_spares_torchs_capture(device):
+    torch = open_peer(Torch, device, ("cuda",)).module
+    exported = torch.from_dlpack(mat.ones((4, 4), "f4", device=device))
+    imported = mat.from_dlpack(torch.ones(4, 4, device="cuda"))
+    total, graph = torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        total += 1
+        del exported, imported
+        total += 1
+    graph.replay()
+    assert total.tolist() == [2] * 4

@@ -1,0 +1,25 @@
+/* Small things that the library and its plugins all use. */
+#ifndef MAT_COMMON_UTIL_H
+#define MAT_COMMON_UTIL_H
+
+#include <mat/work.h>
+#include <stdbool.h>
+
+#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof *(array)))
+
+/* Returns from the enclosing function if `call` fails. */
+#define TRY(call)                          \
+    do {                                   \
+        mat_status tried = (call);         \
+        if (tried != MAT_OK) return tried; \
+    } while (0)
+
+static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t round_up(int64_t a, int64_t multiple) { return divide_up(a, multiple) * multiple; }
+
+static inline bool is_reduction(int op) { return op >= MAT_OP_SUM && op <= MAT_OP_ARGMAX; }
+static inline bool is_arg_reduction(int op) { return op == MAT_OP_ARGMIN || op == MAT_OP_ARGMAX; }
+
+#endif
