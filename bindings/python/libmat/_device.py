@@ -8,12 +8,13 @@ import os
 import weakref
 from _thread import get_ident
 from ctypes import byref, c_int32, c_int64, c_void_p
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
 from ._abi import lib
 from ._errors import ArgumentError, DTypeError, Error, StateError, c_string, check, fitted
+from ._record import Record
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -22,26 +23,27 @@ if TYPE_CHECKING:
     from ._matrix import Matrix
 
 T = TypeVar("T", int, bool)
+R = TypeVar("R", bound=Record)
 
 
-class Stats(NamedTuple):
+class Stats(Record):
     """What a device has done since it was opened. `allocations` counts those that the cache did not serve."""
 
-    allocations: int
-    bytes_in_use: int
-    bytes_cached: int
-    bytes_peak: int
-    launches: int
-    compiles: int
-    host_fallbacks: int
+    allocations: int = 0
+    bytes_in_use: int = 0
+    bytes_cached: int = 0
+    bytes_peak: int = 0
+    launches: int = 0
+    compiles: int = 0
+    host_fallbacks: int = 0
 
 
-def read_counters(function: Any, handle: c_void_p, count: int) -> list[int]:
-    """Has `function` fill a C struct of its size and `count` 64-bit counters."""
-    words = (c_int64 * (1 + count))()
+def read_counters(record: type[R], function: Any, handle: c_void_p) -> R:
+    """Has `function` fill a C struct of its size and a 64-bit counter for each field of `record`."""
+    words = (c_int64 * (1 + len(record._fields)))()
     ctypes.c_size_t.from_buffer(words).value = ctypes.sizeof(words)
     check(function(words, handle))
-    return list(words)[1:]
+    return record(**dict(zip(record._fields, words[1:], strict=True)))
 
 
 class _Option(Generic[T]):
@@ -141,7 +143,7 @@ class Device:
 
     def stats(self) -> Stats:
         """The counters, as they are now."""
-        return Stats(*read_counters(lib.device_get_stats, self._handle, len(Stats._fields)))
+        return read_counters(Stats, lib.device_get_stats, self._handle)
 
     def record(self, outputs: Iterable[Matrix] | None = None) -> Graph:
         """`with device.record() as graph` notes the block's operations without running them.
@@ -210,12 +212,12 @@ def arena(memory: Any) -> Device:
     return result
 
 
-class Backend(NamedTuple):
+class Backend(Record):
     """A plugin: the names of its devices, or why it did not load."""
 
-    name: str
-    devices: tuple[str, ...]
-    error: str | None
+    name: str = ""
+    devices: tuple[str, ...] = ()
+    error: str | None = None
 
 
 def _probe(name: str) -> Backend:
@@ -223,8 +225,8 @@ def _probe(name: str) -> Backend:
     try:
         check(lib.backend_device_count(byref(count), name.encode()))
     except Error as cause:
-        return Backend(name, (), str(cause))
-    return Backend(name, tuple(f"{name}:{index}" if index else name for index in range(count.value)), None)
+        return Backend(name=name, error=str(cause))
+    return Backend(name=name, devices=tuple(f"{name}:{index}" if index else name for index in range(count.value)))
 
 
 def backends() -> list[Backend]:

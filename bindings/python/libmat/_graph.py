@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from _thread import allocate_lock, get_ident
 from ctypes import byref, c_char_p, c_void_p
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ._abi import lib, unchecked
 from ._device import Device, read_counters
 from ._errors import DTypeError, StateError, check, failure
 from ._matrix import Matrix
+from ._record import Record
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -18,15 +19,15 @@ _launch = unchecked("graph_launch")
 _beginning = allocate_lock()
 
 
-class GraphInfo(NamedTuple):
+class GraphInfo(Record):
     """A graph as it was recorded, and as it is launched. The bytes are those of temporaries."""
 
-    recorded_nodes: int
-    recorded_launches: int
-    recorded_bytes: int
-    nodes: int
-    launches: int
-    bytes: int
+    recorded_nodes: int = 0
+    recorded_launches: int = 0
+    recorded_bytes: int = 0
+    nodes: int = 0
+    launches: int = 0
+    bytes: int = 0
 
 
 class Graph:
@@ -86,7 +87,7 @@ class Graph:
 
     def info(self) -> GraphInfo:
         """Nodes, launches and bytes, before and after optimising."""
-        return GraphInfo(*read_counters(lib.graph_get_info, self._finished(), len(GraphInfo._fields)))
+        return read_counters(GraphInfo, lib.graph_get_info, self._finished())
 
     def dot(self) -> str:
         """The optimised graph in Graphviz's DOT language."""

@@ -149,4 +149,5 @@ def test_device_options_are_each_queues_own():
     del x
     assert own.stats().bytes_cached >= 1024
     own.trim()
-    assert own.stats()[:3] == (1, 0, 0)
+    stats = own.stats()
+    assert (stats.allocations, stats.bytes_in_use, stats.bytes_cached) == (1, 0, 0)

@@ -94,3 +94,8 @@ def test_a_later_version_is_refused():
     data = pickle.dumps(mat.device(), 0).replace(b"I1\n", b"I99\n")
     with pytest.raises(mat.FormatError, match="version 99"):
         pickle.loads(data)
+
+
+def test_a_record_from_before_a_field_has_its_default():
+    stats = pickle.loads(b"ccopyreg\n__newobj__\n(clibmat\nStats\ntR(dVlaunches\nI3\nsb.")
+    assert (stats.launches, stats.compiles) == (3, 0) and stats == mat.Stats(launches=3, compiles=0)
