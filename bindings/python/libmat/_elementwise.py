@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ._call import apply, operate, tracer_among
 from ._dtypes import code_of, short_name
-from ._matrix import Matrix, binary, unary
+from ._matrix import Matrix, binary, keyword_unary, unary
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -61,7 +61,7 @@ tanh = unary("tanh", "The hyperbolic tangent.")
 erf = unary("erf", "The error function.")
 floor = unary("floor", "The greatest integer that is not above `x`, in the same type.")
 ceil = unary("ceil", "The least integer that is not below `x`, in the same type.")
-round = unary("round", "The nearest integer, with ties to even, in the same type.")
+round = keyword_unary("round", "The nearest integer, with ties to even, in the same type.")
 logical_not = unary("logical_not", "Whether `x` is zero.")
 isnan = unary("isnan", "Whether `x` is NaN.")
 isinf = unary("isinf", "Whether `x` is infinite.")

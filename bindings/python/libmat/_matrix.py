@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
     from ._device import Device
-    from ._typing import Binary, DeviceLike, Operand, Shape, Unary
+    from ._typing import Binary, DeviceLike, KeywordUnary, Operand, Shape, Unary
 
     Method = Callable[["Matrix", Operand], "Matrix"]
 
@@ -78,6 +78,15 @@ def binary(name: str, doc: str = "", otherwise: Callable[..., Matrix] | None = N
         return (otherwise or _call.apply)(name, out, x, y)
 
     return _named(operation, name, doc)  # type: ignore[no-any-return]
+
+
+def keyword_unary(name: str, doc: str) -> KeywordUnary:
+    """As `unary`, but `out` is only a keyword: NumPy or SciPy gives the second place to something else."""
+    operation: Any = unary(name, doc)
+    # The same body under the signature (x, /, *, out=None), since a wrapper would cost one more call.
+    operation.__code__ = operation.__code__.replace(co_argcount=1, co_kwonlyargcount=1)
+    operation.__defaults__, operation.__kwdefaults__ = None, {"out": None}
+    return operation  # type: ignore[no-any-return]
 
 
 def apply_shaped(name: str, out: Matrix | None, x: Any, y: Any) -> Matrix:

@@ -10,7 +10,7 @@ from . import _device
 from ._call import Operands, home_of, operate, target, update
 from ._convert import asarray, shape_of
 from ._errors import ArgumentError, choice
-from ._matrix import Matrix, unary
+from ._matrix import Matrix, keyword_unary
 from ._reduce import axis_code
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 _WINDOWS = {"full": 0, "same": 1, "valid": 2}
 
-copy = unary("copy", "A row-major copy.")
-transpose = unary("transpose", "A transposed copy. `x.T` is a view.")
+copy = keyword_unary("copy", "A row-major copy.")
+transpose = keyword_unary("transpose", "A transposed copy. `x.T` is a view.")
 
 
 def view_slice(x: Matrix, row: int, col: int, rows: int, cols: int) -> Matrix:
@@ -127,12 +127,12 @@ def _scatter(name: str, x: Matrix, indices: Operand, values: Operand, axis: int 
     update(name, x, _indices(indices), values, axis_code(axis))
 
 
-def put(x: Matrix, indices: Operand, values: Operand, axis: int | None = None) -> None:
+def put(x: Matrix, indices: Operand, values: Operand, *, axis: int | None = None) -> None:
     """Writes `values` to what `take` would read. The last of equal indices wins."""
     _scatter("put", x, indices, values, axis)
 
 
-def scatter_add(x: Matrix, indices: Operand, values: Operand, axis: int | None = None) -> None:
+def scatter_add(x: Matrix, indices: Operand, values: Operand, *, axis: int | None = None) -> None:
     """As `put`, but adds, in the order of `indices`: the result repeats bit for bit."""
     _scatter("scatter_add", x, indices, values, axis)
 

@@ -9,7 +9,7 @@ from ._abi import lib
 from ._call import Call, apply, operate, real, tracer_among
 from ._convert import as_column
 from ._errors import ArgumentError, check, choice
-from ._matrix import Matrix, apply_shaped, binary, unary
+from ._matrix import Matrix, apply_shaped, binary, keyword_unary, unary
 
 if TYPE_CHECKING:
     from ._typing import Binary, Operand
@@ -21,8 +21,8 @@ relu = unary("relu", "`maximum(x, 0)`.")
 sigmoid = unary("sigmoid", "`1 / (1 + exp(-x))`.")
 gelu = unary("gelu", "The Gaussian error linear unit, by erf.")
 gelu_tanh = unary("gelu_tanh", "The Gaussian error linear unit, by the tanh formula.")
-softmax = unary("softmax", "The softmax of each row.")
-log_softmax = unary("log_softmax", "The logarithm of the softmax of each row.")
+softmax = keyword_unary("softmax", "The softmax of each row.")
+log_softmax = keyword_unary("log_softmax", "The logarithm of the softmax of each row.")
 
 
 def _gradient(name: str) -> Binary:

@@ -111,12 +111,12 @@ def max(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool
     return _reduce("max", x, axis, out, keepdims)
 
 
-def argmin(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def argmin(x: Operand, axis: Axis = None, out: Matrix | None = None, *, keepdims: bool = True) -> Matrix:
     """The first index of the least element, counted in row-major order without an axis."""
     return _reduce("argmin", x, axis, out, keepdims)
 
 
-def argmax(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def argmax(x: Operand, axis: Axis = None, out: Matrix | None = None, *, keepdims: bool = True) -> Matrix:
     """The first index of the greatest element, counted in row-major order without an axis."""
     return _reduce("argmax", x, axis, out, keepdims)
 
@@ -131,12 +131,12 @@ def all(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool
     return _reduce("all", x, axis, out, keepdims)
 
 
-def logsumexp(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def logsumexp(x: Operand, axis: Axis = None, *, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
     """`log(sum(exp(x)))`, without overflow."""
     return _reduce("logsumexp", x, axis, out, keepdims)
 
 
-def norm(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def norm(x: Operand, *, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
     """The Euclidean norm, without overflow or underflow on the way."""
     return _reduce("norm", x, axis, out, keepdims)
 

@@ -17,5 +17,9 @@ class Unary(Protocol):
     def __call__(self, x: Operand, /, out: Matrix | None = None) -> Matrix: ...
 
 
+class KeywordUnary(Protocol):
+    def __call__(self, x: Operand, /, *, out: Matrix | None = None) -> Matrix: ...
+
+
 class Binary(Protocol):
     def __call__(self, x: Operand, y: Operand, /, out: Matrix | None = None) -> Matrix: ...

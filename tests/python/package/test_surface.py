@@ -32,3 +32,36 @@ def test_records_are_values_that_do_not_unpack(make, field):
         setattr(record, field, 1)
     with pytest.raises(AttributeError):
         delattr(record, field)
+
+
+@pytest.mark.parametrize("name", ["round", "copy", "transpose", "softmax", "log_softmax", "norm"])
+def test_out_is_a_keyword_where_numpy_or_scipy_has_another_second_argument(name):
+    function, x = getattr(mat, name), mat.asarray([[0.25, 1.5], [2.5, -3.0]])
+    out = mat.zeros_like(function(x))
+    for second in (1, out):
+        with pytest.raises(TypeError, match="positional"):
+            function(x, second)
+    assert function(x, out=out) is out and out.tolist() == function(x).tolist()
+
+
+def test_a_ufunc_takes_out_by_position():
+    x = mat.ones(2)
+    assert mat.negative(x, x) is mat.add(x, x, x) is x and x.tolist() == [[-2, -2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "keyword", "value"),
+    [
+        ("norm", (), "axis", 1),
+        ("logsumexp", (1,), "out", None),
+        ("argmin", (1, None), "keepdims", True),
+        ("argmax", (1, None), "keepdims", True),
+        ("put", ([0], 1), "axis", 0),
+        ("scatter_add", ([0], 1), "axis", 0),
+    ],
+)
+def test_options_without_a_place_in_numpy_are_keywords(name, arguments, keyword, value):
+    function, x = getattr(mat, name), mat.ones((2, 2))
+    function(x, *arguments, **{keyword: value})
+    with pytest.raises(TypeError, match="positional"):
+        function(x, *arguments, value)
