@@ -92,7 +92,7 @@ def _from_array(array: NDArray[Any], home: _device.Device, copy: bool | None) ->
 
 
 def asarray(
-    data: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None, copy: bool | None = None
+    data: Operand, /, dtype: DTypeLike | None = None, *, device: DeviceLike = None, copy: bool | None = None
 ) -> Matrix:
     """`data` as a matrix, sharing its memory where that is possible. One dimension becomes one row.
 
@@ -124,13 +124,14 @@ def asarray(
     return _from_array(shared_array(converted), home, True)
 
 
-def array(data: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
+def array(data: Operand, /, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
     """As `asarray`, but always a copy."""
     return asarray(data, dtype, device=device, copy=True)
 
 
 def wrap(
     memory: int,
+    /,
     shape: int | tuple[int, ...],
     dtype: DTypeLike,
     *,
@@ -158,7 +159,7 @@ def to_host(x: Matrix) -> NDArray[Any]:
     return result
 
 
-def native_pointer(x: Matrix) -> tuple[int, int]:
+def native_pointer(x: Matrix, /) -> tuple[int, int]:
     """The place of element (0, 0), without waiting: a pointer and 0, or a cl_mem and an offset in bytes."""
     memory, offset = ctypes.c_void_p(), ctypes.c_int64()
     x._device._entered()

@@ -55,28 +55,30 @@ def _make_like(name: str, x: Operand, dtype: DTypeLike | None, device: DeviceLik
     return _make(name, model.shape, model.dtype if dtype is None else dtype, device or model.device, *more)
 
 
-def empty_like(x: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
+def empty_like(x: Operand, /, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
     """`empty` with the shape, type and device of `x`."""
     return _make_like("empty", x, dtype, device)
 
 
-def zeros_like(x: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
+def zeros_like(x: Operand, /, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
     """`zeros` with the shape, type and device of `x`."""
     return _make_like("zeros", x, dtype, device)
 
 
-def ones_like(x: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
+def ones_like(x: Operand, /, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
     """`ones` with the shape, type and device of `x`."""
     return _make_like("ones", x, dtype, device)
 
 
-def full_like(x: Operand, fill_value: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Matrix:
+def full_like(
+    x: Operand, /, fill_value: Operand, dtype: DTypeLike | None = None, *, device: DeviceLike = None
+) -> Matrix:
     """`full` with the shape, type and device of `x`."""
     return _make_like("full", x, dtype, device, fill_value)
 
 
 def eye(
-    rows: int, cols: int | None = None, k: int = 0, dtype: DTypeLike | None = None, *, device: DeviceLike = None
+    rows: int, cols: int | None = None, /, k: int = 0, dtype: DTypeLike | None = None, *, device: DeviceLike = None
 ) -> Matrix:
     """Ones on diagonal `k` (above the main one if positive) and zeros elsewhere."""
     return _make("eye", (rows, rows if cols is None else cols), dtype, device, k)
@@ -84,6 +86,7 @@ def eye(
 
 def arange(
     start: float,
+    /,
     stop: float | None = None,
     step: float = 1,
     dtype: DTypeLike | None = None,
@@ -111,27 +114,27 @@ def linspace(
     return operate("linspace", None, _device.device(device), code_of(dtype), start, stop, num, bool(endpoint))
 
 
-def diagflat(x: Operand, k: int = 0, *, out: Matrix | None = None) -> Matrix:
+def diagflat(x: Operand, /, k: int = 0, *, out: Matrix | None = None) -> Matrix:
     """A square matrix with the elements of `x` on diagonal `k`."""
     return operate("diagflat", out, x, k)
 
 
-def diagonal(x: Operand, offset: int = 0, *, out: Matrix | None = None) -> Matrix:
+def diagonal(x: Operand, /, offset: int = 0, *, out: Matrix | None = None) -> Matrix:
     """A copy of a diagonal, as one row."""
     return operate("diagonal", out, x, offset)
 
 
-def tril(x: Operand, k: int = 0, *, out: Matrix | None = None) -> Matrix:
+def tril(x: Operand, /, k: int = 0, *, out: Matrix | None = None) -> Matrix:
     """`x` with zeros above diagonal `k`."""
     return operate("tril", out, x, k)
 
 
-def triu(x: Operand, k: int = 0, *, out: Matrix | None = None) -> Matrix:
+def triu(x: Operand, /, k: int = 0, *, out: Matrix | None = None) -> Matrix:
     """`x` with zeros below diagonal `k`."""
     return operate("triu", out, x, k)
 
 
-def one_hot(labels: Operand, classes: int, dtype: DTypeLike | None = None, *, out: Matrix | None = None) -> Matrix:
+def one_hot(labels: Operand, /, classes: int, dtype: DTypeLike | None = None, *, out: Matrix | None = None) -> Matrix:
     """One row of `classes` elements for each label, with a one in that column."""
     code = out._code if dtype is None and isinstance(out, Matrix) else code_of(dtype)
     return operate("one_hot", out, labels, classes, code)

@@ -79,7 +79,7 @@ class Device:
     tf32 = _Option(3, bool, "Whether float32 products may round their inputs to TF32.")
     host_fallback = _Option(4, bool, "Whether work that the device lacks may run on the host.")
 
-    def __init__(self, name: str = "auto") -> None:
+    def __init__(self, name: str = "auto", /) -> None:
         self._open(None, lambda out: lib.device_open(out, c_string(name, "a device's name")))
 
     def _open(self, memory: object, opener: Callable[[object], int]) -> None:
@@ -171,7 +171,7 @@ _by_address: weakref.WeakValueDictionary[int | None, Device] = weakref.WeakValue
 _shared: dict[str, Device] = {}
 
 
-def device(name: str | Device | None = None) -> Device:
+def device(name: str | Device | None = None, /) -> Device:
     """The process's device of that name: "cpu" (the default), "cuda", "cuda:1", "opencl" or "auto"."""
     if isinstance(name, Device):
         return name
@@ -197,7 +197,7 @@ def private_cpu() -> Device:
     return Device("cpu")
 
 
-def arena(memory: Any) -> Device:
+def arena(memory: Any, /) -> Device:
     """A CPU device that lives in `memory`, a writable buffer or a number of bytes, and works on the calling thread."""
     if isinstance(memory, (int, np.integer)):
         if memory < 0:
@@ -245,7 +245,7 @@ def devices() -> list[Device]:
     return found
 
 
-def backend_load(path: str | os.PathLike[str]) -> str:
+def backend_load(path: str | os.PathLike[str], /) -> str:
     """Loads the plugin at `path`, and gives the name that opens its devices."""
     name = ctypes.c_char_p()
     check(lib.backend_load(byref(name), c_path(os.path.abspath(path))))

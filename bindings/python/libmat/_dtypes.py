@@ -65,6 +65,6 @@ def code_named(name: str) -> int:
     raise DTypeError(f"there is no type {name!r}")
 
 
-def promote_types(a: DTypeLike, b: DTypeLike) -> np.dtype[Any]:
+def promote_types(a: DTypeLike, b: DTypeLike, /) -> np.dtype[Any]:
     """The type of arithmetic on matrices of `a` and `b`."""
     return dtype_of(lib.promote_types(code_of(a), code_of(b)))

@@ -69,18 +69,18 @@ isfinite = unary("isfinite", "Whether `x` is neither infinite nor NaN.")
 invert = unary("invert", "`~x`.")
 
 
-def astype(x: Operand, dtype: DTypeLike, *, out: Matrix | None = None) -> Matrix:
+def astype(x: Operand, /, dtype: DTypeLike, *, out: Matrix | None = None) -> Matrix:
     """`x` cast to `dtype`. Floats become integers by truncation, saturating, and NaN becomes 0."""
     if tracer_among((x,)) is not None:
         return apply(short_name(code_of(dtype)), out, x)
     return operate("astype", out, x, code_of(dtype))
 
 
-def clip(x: Operand, min: Operand | None = None, max: Operand | None = None, out: Matrix | None = None) -> Matrix:
+def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Matrix | None = None) -> Matrix:
     """`minimum(maximum(x, min), max)`. A bound of None does not apply."""
     return apply("clip", out, x, min, max)
 
 
-def where(condition: Operand, x: Operand, y: Operand, *, out: Matrix | None = None) -> Matrix:
+def where(condition: Operand, x: Operand, y: Operand, /, *, out: Matrix | None = None) -> Matrix:
     """`x` where `condition` is not zero, and `y` elsewhere."""
     return apply("where", out, condition, x, y)

@@ -76,6 +76,7 @@ def _check(status: int) -> None:
 
 def load(
     path: Path,
+    /,
     dtype: DTypeLike | None = None,
     *,
     device: DeviceLike = None,
@@ -104,7 +105,7 @@ def load(
 
 
 def save(
-    path: Path, x: Operand, *, format: Format = None, delimiter: str | None = None, decimal: str | None = None
+    path: Path, x: Operand, /, *, format: Format = None, delimiter: str | None = None, decimal: str | None = None
 ) -> None:
     """Waits for `x` and replaces the file atomically. The name's ending gives the format: .npy, .csv, .tsv or .txt."""
     matrix = asarray(x)

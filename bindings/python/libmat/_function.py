@@ -95,7 +95,7 @@ class Function:
         return _pickle.reduce_function(self)
 
 
-def fn(expression: str) -> Function:
+def fn(expression: str, /) -> Function:
     """A function from text such as "x, b -> maximum(x + b, 0)". It runs fused, on any device."""
     c_string(expression, "an expression")
     return Function(parse(expression))

@@ -63,7 +63,7 @@ def _declared_signature(function: Any, has_payload: bool) -> str:
     return f"{result}({', '.join(parameters)})"
 
 
-def native(function: Any, signature: str | None = None, *, payload: Any = None) -> Function:
+def native(function: Any, /, signature: str | None = None, *, payload: Any = None) -> Function:
     """A function that calls a scalar C function for each element, on the host.
 
     `function` is a ctypes or cffi function, a Numba cfunc or an address. `signature`, such as "f64(f64, i32)", may be
@@ -121,7 +121,7 @@ def _run_block(outputs: Any, inputs: Any, count: int, spans: Spans) -> int:
     return 0
 
 
-def block(function: Any, signature: str, *, threads: bool = False, payload: Any = None) -> Function:
+def block(function: Any, /, signature: str, *, threads: bool = False, payload: Any = None) -> Function:
     """A function that is called on the host with spans of elements. `signature` is like "f32, i32(f32)".
 
     A Python function gets a 1-D array for each operand and returns one for each result. A ctypes, cffi or Numba
@@ -165,7 +165,7 @@ def _run_on_host(result: Any, inputs: Any, count: int, payload: tuple[Callable[.
     return 0
 
 
-def on_host(function: Callable[..., Any], *operands: Operand, out: Matrix | None = None) -> Matrix:
+def on_host(function: Callable[..., Any], /, *operands: Operand, out: Matrix | None = None) -> Matrix:
     """Calls `function` with the operands as read-only NumPy arrays, and puts what it returns on their device.
 
     The result may have any shape, and a number becomes 1 x 1. If `out` is the first operand, the function may change
@@ -190,7 +190,7 @@ def _run_on_stream(stream: int | None, function: Callable[[int], object]) -> int
 
 
 def on_stream(
-    function: Callable[[int], object], *, inputs: Sequence[Matrix] = (), outputs: Sequence[Matrix] = ()
+    function: Callable[[int], object], /, *, inputs: Sequence[Matrix] = (), outputs: Sequence[Matrix] = ()
 ) -> None:
     """Calls `function(stream)` to queue the caller's own work, which reads `inputs` and updates `outputs`.
 

@@ -75,7 +75,7 @@ class Fused:
         return _pickle.reduce_fused(self)
 
 
-def fuse(function: Callable[..., Any]) -> Fused:
+def fuse(function: Callable[..., Any], /) -> Fused:
     """Makes a function of element-wise operations and reductions run as one program, on any device.
 
     It is traced once for each set of argument types, which fixes what it captures. Numbers among the arguments are
@@ -94,27 +94,27 @@ def _prepared(function: Mappable, operands: tuple[Any, ...]) -> Function | Fused
     return trace(function, [kind_of(operand) for operand in operands])[0]
 
 
-def map(function: Mappable, *operands: Operand, out: Outputs = None) -> Any:
+def map(function: Mappable, /, *operands: Operand, out: Outputs = None) -> Any:
     """Applies `function` to operands that broadcast. A plain Python function is traced anew at each call."""
     return _prepared(function, operands)(*operands, out=out)
 
 
-def each_op(x: Operand, function: Mappable, *, out: Matrix | None = None) -> Matrix:
+def each_op(x: Operand, function: Mappable, /, *, out: Matrix | None = None) -> Matrix:
     """`function(x)`."""
     return _short_form("each_op", out, function, x)
 
 
-def scalar_apply(x: Operand, scalar: Operand, function: Mappable, *, out: Matrix | None = None) -> Matrix:
+def scalar_apply(x: Operand, scalar: Operand, function: Mappable, /, *, out: Matrix | None = None) -> Matrix:
     """`function(x, scalar)`, for a number or a 1 x 1 matrix."""
     return _short_form("scalar_apply", out, function, x, scalar)
 
 
-def row_op(x: Operand, row: Operand, function: Mappable, *, out: Matrix | None = None) -> Matrix:
+def row_op(x: Operand, row: Operand, function: Mappable, /, *, out: Matrix | None = None) -> Matrix:
     """`function(x, row)`, for a 1 x cols row."""
     return _short_form("row_op", out, function, x, row)
 
 
-def col_op(x: Operand, col: Operand, function: Mappable, *, out: Matrix | None = None) -> Matrix:
+def col_op(x: Operand, col: Operand, function: Mappable, /, *, out: Matrix | None = None) -> Matrix:
     """`function(x, col)`, for a rows x 1 column or a 1-D input."""
     return _short_form("col_op", out, function, x, as_column(col))
 
@@ -144,17 +144,17 @@ def _position(name: str, x: Any) -> Matrix:
     return result  # type: ignore[no-any-return]
 
 
-def row(x: Operand) -> Matrix:
+def row(x: Operand, /) -> Matrix:
     """The row index of each element, as in an expression."""
     return _position("row", x)
 
 
-def col(x: Operand) -> Matrix:
+def col(x: Operand, /) -> Matrix:
     """The column index of each element, as in an expression."""
     return _position("col", x)
 
 
-def size(x: Any, axis: Axis = None) -> Any:
+def size(x: Any, /, axis: Axis = None) -> Any:
     """The number of elements along `axis`: an int, or in a traced function a value that each launch supplies."""
     code = axis_code(axis)
     if tracer_among((x,)) is not None:

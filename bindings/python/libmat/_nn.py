@@ -64,6 +64,7 @@ binary_cross_entropy_logits, binary_cross_entropy_logits_grad = _loss(
 
 def layer_norm(
     x: Operand,
+    /,
     gain: Operand | None = None,
     bias: Operand | None = None,
     epsilon: float = 1e-5,
@@ -83,6 +84,7 @@ def layer_norm_grad(
     x: Operand,
     gain: Operand | None,
     grad: Operand,
+    /,
     epsilon: float = 1e-5,
     *,
     out: tuple[Matrix | None, Matrix | None, Matrix | None] = (None, None, None),
@@ -103,6 +105,7 @@ _ACTIVATIONS = {None: 0, "relu": 1, "sigmoid": 2, "tanh": 3, "gelu": 4, "gelu_ta
 def linear(
     x: Operand,
     weights: Operand,
+    /,
     bias: Operand | None = None,
     activation: Literal["relu", "sigmoid", "tanh", "gelu", "gelu_tanh"] | None = None,
     *,

@@ -57,21 +57,21 @@ def _typed(result: Matrix, dtype: DTypeLike | None, out: Matrix | None) -> Matri
 
 
 def sum(
-    x: Operand, axis: Axis = None, dtype: DTypeLike | None = None, out: Matrix | None = None, keepdims: bool = True
+    x: Operand, /, axis: Axis = None, dtype: DTypeLike | None = None, out: Matrix | None = None, keepdims: bool = True
 ) -> Matrix:
     """The sum. Small integers and bool widen to 64 bits."""
     return _typed(_reduce("sum", _cast(x, dtype), axis, out, keepdims), dtype, out)
 
 
 def prod(
-    x: Operand, axis: Axis = None, dtype: DTypeLike | None = None, out: Matrix | None = None, keepdims: bool = True
+    x: Operand, /, axis: Axis = None, dtype: DTypeLike | None = None, out: Matrix | None = None, keepdims: bool = True
 ) -> Matrix:
     """The product. Small integers and bool widen to 64 bits."""
     return _typed(_reduce("prod", _cast(x, dtype), axis, out, keepdims), dtype, out)
 
 
 def mean(
-    x: Operand, axis: Axis = None, dtype: DTypeLike | None = None, out: Matrix | None = None, keepdims: bool = True
+    x: Operand, /, axis: Axis = None, dtype: DTypeLike | None = None, out: Matrix | None = None, keepdims: bool = True
 ) -> Matrix:
     """The mean. Integers give float64."""
     return _typed(_reduce("mean", _cast(x, dtype), axis, out, keepdims), dtype, out)
@@ -79,6 +79,7 @@ def mean(
 
 def var(
     x: Operand,
+    /,
     axis: Axis = None,
     dtype: DTypeLike | None = None,
     out: Matrix | None = None,
@@ -91,6 +92,7 @@ def var(
 
 def std(
     x: Operand,
+    /,
     axis: Axis = None,
     dtype: DTypeLike | None = None,
     out: Matrix | None = None,
@@ -101,47 +103,47 @@ def std(
     return _reduce("std", _cast(x, dtype), axis, out, keepdims, ddof)
 
 
-def min(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def min(x: Operand, /, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
     """The least element. NaN wins."""
     return _reduce("min", x, axis, out, keepdims)
 
 
-def max(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def max(x: Operand, /, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
     """The greatest element. NaN wins."""
     return _reduce("max", x, axis, out, keepdims)
 
 
-def argmin(x: Operand, axis: Axis = None, out: Matrix | None = None, *, keepdims: bool = True) -> Matrix:
+def argmin(x: Operand, /, axis: Axis = None, out: Matrix | None = None, *, keepdims: bool = True) -> Matrix:
     """The first index of the least element, counted in row-major order without an axis."""
     return _reduce("argmin", x, axis, out, keepdims)
 
 
-def argmax(x: Operand, axis: Axis = None, out: Matrix | None = None, *, keepdims: bool = True) -> Matrix:
+def argmax(x: Operand, /, axis: Axis = None, out: Matrix | None = None, *, keepdims: bool = True) -> Matrix:
     """The first index of the greatest element, counted in row-major order without an axis."""
     return _reduce("argmax", x, axis, out, keepdims)
 
 
-def any(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def any(x: Operand, /, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
     """Whether any element is not zero."""
     return _reduce("any", x, axis, out, keepdims)
 
 
-def all(x: Operand, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def all(x: Operand, /, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
     """Whether no element is zero."""
     return _reduce("all", x, axis, out, keepdims)
 
 
-def logsumexp(x: Operand, axis: Axis = None, *, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def logsumexp(x: Operand, /, axis: Axis = None, *, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
     """`log(sum(exp(x)))`, without overflow."""
     return _reduce("logsumexp", x, axis, out, keepdims)
 
 
-def norm(x: Operand, *, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
+def norm(x: Operand, /, *, axis: Axis = None, out: Matrix | None = None, keepdims: bool = True) -> Matrix:
     """The Euclidean norm, without overflow or underflow on the way."""
     return _reduce("norm", x, axis, out, keepdims)
 
 
-def cumsum(x: Operand, axis: int | None = None, dtype: DTypeLike | None = None, out: Matrix | None = None) -> Matrix:
+def cumsum(x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None, out: Matrix | None = None) -> Matrix:
     """Running sums. Without an axis they run in row-major order and give one row."""
     return _typed(_call.operate("cumsum", out, _cast(x, dtype), axis_code(axis)), dtype, out)
 
@@ -149,6 +151,7 @@ def cumsum(x: Operand, axis: int | None = None, dtype: DTypeLike | None = None, 
 def allclose(
     x: Operand,
     y: Operand,
+    /,
     rtol: float = 1e-5,
     atol: float = 1e-8,
     equal_nan: bool = False,

@@ -30,94 +30,94 @@ def _side(side: Side) -> int:
     return choice(side, {"left": 0, "right": 1}, "side")
 
 
-def amax(x: Operand, *, out: Matrix | None = None) -> Matrix:
+def amax(x: Operand, /, *, out: Matrix | None = None) -> Matrix:
     """The first index of the largest magnitude."""
     return operate("blas_amax", out, x)
 
 
-def amin(x: Operand, *, out: Matrix | None = None) -> Matrix:
+def amin(x: Operand, /, *, out: Matrix | None = None) -> Matrix:
     """The first index of the smallest magnitude."""
     return operate("blas_amin", out, x)
 
 
-def asum(x: Operand, *, out: Matrix | None = None) -> Matrix:
+def asum(x: Operand, /, *, out: Matrix | None = None) -> Matrix:
     """The sum of magnitudes."""
     return operate("blas_asum", out, x)
 
 
-def axpy(x: Operand, *, alpha: Operand = 1, out: Matrix | None = None) -> Matrix:
+def axpy(x: Operand, /, *, alpha: Operand = 1, out: Matrix | None = None) -> Matrix:
     """`out += alpha * x`."""
     return operate("blas_axpy", out, x, alpha)
 
 
-def copy(x: Operand, *, out: Matrix | None = None) -> Matrix:
+def copy(x: Operand, /, *, out: Matrix | None = None) -> Matrix:
     """`out = x`."""
     return operate("blas_copy", out, x)
 
 
-def dot(x: Operand, y: Operand, *, out: Matrix | None = None) -> Matrix:
+def dot(x: Operand, y: Operand, /, *, out: Matrix | None = None) -> Matrix:
     """The sum of `x * y`."""
     return operate("blas_dot", out, x, y)
 
 
-def nrm2(x: Operand, *, out: Matrix | None = None) -> Matrix:
+def nrm2(x: Operand, /, *, out: Matrix | None = None) -> Matrix:
     """The Euclidean norm."""
     return operate("blas_nrm2", out, x)
 
 
-def scal(x: Operand, *, alpha: Operand = 1, out: Matrix | None = None) -> Matrix:
+def scal(x: Operand, /, *, alpha: Operand = 1, out: Matrix | None = None) -> Matrix:
     """`out = alpha * x`. Pass `out=x` to scale in place."""
     return operate("blas_scal", out, x, alpha)
 
 
-def swap(x: Matrix, y: Matrix) -> None:
+def swap(x: Matrix, y: Matrix, /) -> None:
     """Exchanges the elements of `x` and `y`."""
     update("blas_swap", target(x, "swap"), target(y, "swap"))
 
 
-def gemv(a: Operand, x: Operand, *, alpha: Operand = 1, beta: Operand = 0, out: Matrix | None = None) -> Matrix:
+def gemv(a: Operand, x: Operand, /, *, alpha: Operand = 1, beta: Operand = 0, out: Matrix | None = None) -> Matrix:
     """`out = alpha * a @ x + beta * out`. A new vector is a column."""
     return operate("blas_gemv", out, a, x, alpha, beta)
 
 
-def ger(x: Operand, y: Operand, *, alpha: Operand = 1, out: Matrix | None = None) -> Matrix:
+def ger(x: Operand, y: Operand, /, *, alpha: Operand = 1, out: Matrix | None = None) -> Matrix:
     """`out += alpha * outer(x, y)`."""
     return operate("blas_ger", out, x, y, alpha)
 
 
 def symv(
-    a: Operand, x: Operand, *, alpha: Operand = 1, beta: Operand = 0, uplo: Uplo = "lower", out: Matrix | None = None
+    a: Operand, x: Operand, /, *, alpha: Operand = 1, beta: Operand = 0, uplo: Uplo = "lower", out: Matrix | None = None
 ) -> Matrix:
     """As `gemv`, for the symmetric matrix that one triangle of `a` holds."""
     return operate("blas_symv", out, a, x, alpha, beta, _uplo(uplo))
 
 
-def syr(x: Operand, *, alpha: Operand = 1, uplo: Uplo = "lower", out: Matrix | None = None) -> Matrix:
+def syr(x: Operand, /, *, alpha: Operand = 1, uplo: Uplo = "lower", out: Matrix | None = None) -> Matrix:
     """`out += alpha * outer(x, x)`, in one triangle."""
     return operate("blas_syr", out, x, alpha, _uplo(uplo))
 
 
-def syr2(x: Operand, y: Operand, *, alpha: Operand = 1, uplo: Uplo = "lower", out: Matrix | None = None) -> Matrix:
+def syr2(x: Operand, y: Operand, /, *, alpha: Operand = 1, uplo: Uplo = "lower", out: Matrix | None = None) -> Matrix:
     """`out += alpha * (outer(x, y) + outer(y, x))`, in one triangle."""
     return operate("blas_syr2", out, x, y, alpha, _uplo(uplo))
 
 
-def trmv(a: Operand, x: Operand, *, uplo: Uplo = "lower", unit: bool = False, out: Matrix | None = None) -> Matrix:
+def trmv(a: Operand, x: Operand, /, *, uplo: Uplo = "lower", unit: bool = False, out: Matrix | None = None) -> Matrix:
     """`out = a @ x`, for a triangular `a` whose diagonal counts as ones if `unit` is set."""
     return operate("blas_trmv", out, a, x, _uplo(uplo), bool(unit))
 
 
-def trsv(a: Operand, x: Operand, *, uplo: Uplo = "lower", unit: bool = False, out: Matrix | None = None) -> Matrix:
+def trsv(a: Operand, x: Operand, /, *, uplo: Uplo = "lower", unit: bool = False, out: Matrix | None = None) -> Matrix:
     """Solves `a @ out = x`, for a triangular `a`."""
     return operate("blas_trsv", out, a, x, _uplo(uplo), bool(unit))
 
 
-def geam(a: Operand, b: Operand, *, alpha: Operand = 1, beta: Operand = 0, out: Matrix | None = None) -> Matrix:
+def geam(a: Operand, b: Operand, /, *, alpha: Operand = 1, beta: Operand = 0, out: Matrix | None = None) -> Matrix:
     """`out = alpha * a + beta * b`."""
     return operate("blas_geam", out, a, b, alpha, beta)
 
 
-def gemm(a: Operand, b: Operand, *, alpha: Operand = 1, beta: Operand = 0, out: Matrix | None = None) -> Matrix:
+def gemm(a: Operand, b: Operand, /, *, alpha: Operand = 1, beta: Operand = 0, out: Matrix | None = None) -> Matrix:
     """`out = alpha * a @ b + beta * out`. Halves give float32 if `out` is of that type."""
     return operate("blas_gemm", out, a, b, alpha, beta)
 
@@ -125,6 +125,7 @@ def gemm(a: Operand, b: Operand, *, alpha: Operand = 1, beta: Operand = 0, out: 
 def gemm_batched(
     a: Sequence[Operand],
     b: Sequence[Operand],
+    /,
     *,
     alpha: Operand = 1,
     beta: Operand = 0,
@@ -145,6 +146,7 @@ def gemm_batched(
 def gemm_strided_batched(
     a: Matrix,
     b: Matrix,
+    /,
     count: int,
     *,
     a_stride: int,
@@ -165,6 +167,7 @@ def gemm_strided_batched(
 def symm(
     a: Operand,
     b: Operand,
+    /,
     *,
     alpha: Operand = 1,
     beta: Operand = 0,
@@ -177,21 +180,21 @@ def symm(
 
 
 def syrk(
-    a: Operand, *, alpha: Operand = 1, beta: Operand = 0, uplo: Uplo = "lower", out: Matrix | None = None
+    a: Operand, /, *, alpha: Operand = 1, beta: Operand = 0, uplo: Uplo = "lower", out: Matrix | None = None
 ) -> Matrix:
     """`out = alpha * a @ a.T + beta * out`, in one triangle."""
     return operate("blas_syrk", out, a, alpha, beta, _uplo(uplo))
 
 
 def syr2k(
-    a: Operand, b: Operand, *, alpha: Operand = 1, beta: Operand = 0, uplo: Uplo = "lower", out: Matrix | None = None
+    a: Operand, b: Operand, /, *, alpha: Operand = 1, beta: Operand = 0, uplo: Uplo = "lower", out: Matrix | None = None
 ) -> Matrix:
     """`out = alpha * (a @ b.T + b @ a.T) + beta * out`, in one triangle."""
     return operate("blas_syr2k", out, a, b, alpha, beta, _uplo(uplo))
 
 
 def syrkx(
-    a: Operand, b: Operand, *, alpha: Operand = 1, beta: Operand = 0, uplo: Uplo = "lower", out: Matrix | None = None
+    a: Operand, b: Operand, /, *, alpha: Operand = 1, beta: Operand = 0, uplo: Uplo = "lower", out: Matrix | None = None
 ) -> Matrix:
     """`out = alpha * a @ b.T + beta * out`, in one triangle."""
     return operate("blas_syrkx", out, a, b, alpha, beta, _uplo(uplo))
@@ -200,6 +203,7 @@ def syrkx(
 def trmm(
     a: Operand,
     b: Operand,
+    /,
     *,
     alpha: Operand = 1,
     side: Side = "left",
@@ -214,6 +218,7 @@ def trmm(
 def trsm(
     a: Operand,
     b: Operand,
+    /,
     *,
     alpha: Operand = 1,
     side: Side = "left",

@@ -57,7 +57,7 @@ class Generator:
         """Integers, uniform in [low, high), or in [0, low) without `high`."""
         return self._draw("random_integers", size, dtype, *((0, low) if high is None else (low, high)))
 
-    def permutation(self, x: int | Matrix) -> Matrix:
+    def permutation(self, x: int | Matrix, /) -> Matrix:
         """One row of 0 to `x` - 1 in random order, or the rows of the matrix `x` in random order."""
         if isinstance(x, Matrix):
             return x[self.permutation(len(x))]

@@ -1,9 +1,12 @@
 """What is public, and so can never change: names, the kinds of parameters, and attributes."""
 
+import inspect
 import pickle
 
 import libmat as mat
 import pytest
+
+EXPORTS = [getattr(module, name) for module in (mat, mat.blas) for name in getattr(module, "__all__", ())]
 
 
 def empty_graph():
@@ -65,3 +68,19 @@ def test_options_without_a_place_in_numpy_are_keywords(name, arguments, keyword,
     function(x, *arguments, **{keyword: value})
     with pytest.raises(TypeError, match="positional"):
         function(x, *arguments, value)
+
+
+def test_leading_operands_have_no_public_names():
+    as_in_numpy = {"shape", "start"}
+    operands = {"x", "y", "a", "b", "function", "kernel", "weights", "values", "source"}
+    for function in filter(inspect.isfunction, EXPORTS):
+        for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+            if parameter.name in operands or (place == 0 and parameter.name not in as_in_numpy):
+                assert parameter.kind is parameter.POSITIONAL_ONLY, (function, parameter)
+
+
+def test_arange_and_eye_have_only_numpys_keywords():
+    assert mat.arange(1, stop=6, step=2).tolist() == [[1, 3, 5]] and mat.eye(1, 2, k=1).tolist() == [[0, 1]]
+    for call in (lambda: mat.arange(start=3), lambda: mat.eye(rows=2), lambda: mat.eye(2, cols=3)):
+        with pytest.raises(TypeError, match="positional"):
+            call()
