@@ -6,15 +6,15 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from . import _device
-from ._call import operate
-from ._convert import shape_of
+from ._call import NUMBERS, operate
+from ._convert import asarray, shape_of
 from ._dtypes import code_of
 from ._matrix import Matrix
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._typing import DeviceLike, Shape
+    from ._typing import DeviceLike, Operand, Shape
 
 
 class Generator:
@@ -57,11 +57,18 @@ class Generator:
         """Integers, uniform in [low, high), or in [0, low) without `high`."""
         return self._draw("random_integers", size, dtype, *((0, low) if high is None else (low, high)))
 
-    def permutation(self, x: int | Matrix, /) -> Matrix:
-        """One row of 0 to `x` - 1 in random order, or the rows of the matrix `x` in random order."""
-        if isinstance(x, Matrix):
-            return x[self.permutation(len(x))]
-        return operate("random_permutation", None, self.state, x)
+    def permutation(self, x: Operand, /) -> Matrix:
+        """One row of 0 to `x` - 1 in random order, or a copy of `x` with its rows in random order.
+
+        Of a single row, which is what a 1-D input becomes, the elements are shuffled.
+        """
+        if isinstance(x, NUMBERS) or getattr(x, "ndim", None) == 0:
+            return operate("random_permutation", None, self.state, x)
+        if not isinstance(x, Matrix):
+            home = self.state._device
+            x = asarray(x, device=home, copy=True if home._recording else None)
+        rows, cols = x.shape
+        return x[:, self.permutation(cols)] if rows == 1 else x[self.permutation(rows)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         from . import _pickle

@@ -125,6 +125,24 @@ def test_random_numbers():
     assert mat.random.default_rng().state.tolist() != mat.random.default_rng().state.tolist()
 
 
+def test_permutation_shuffles_rows_or_the_elements_of_one(device):
+    def shuffled(x):
+        result = mat.random.default_rng(5, device=device).permutation(x)
+        assert result.device is device
+        return result.tolist()
+
+    (order,) = shuffled(8)
+    assert order != sorted(order)
+    for row in (mat.arange(8, device=device), list(range(8)), range(8), np.arange(8), np.int8(8)):
+        assert shuffled(row) == [order]
+    table = np.arange(16).reshape(8, 2)
+    for rows in (mat.asarray(table, device=device), table, table.tolist()):
+        assert shuffled(rows) == table[order].tolist()
+    assert shuffled(table[:, :1]) == table[order, :1].tolist() and shuffled([]) == [[]]
+    with pytest.raises(mat.DTypeError, match="integer"):
+        shuffled(8.0)
+
+
 def test_files(device, tmp_path):
     path = tmp_path / "table.dat"
     mat.save(path, mat.asarray(A, device=device), format="text", delimiter=";", decimal=",")
