@@ -69,10 +69,7 @@ class Device:
     `mat.device(name)` gives the one that the process shares; `Device(name)` opens another.
     """
 
-    __slots__ = ("__weakref__", "_handle", "_memory", "_recording", "name")
-
-    name: str
-    """What opens this device, such as "cuda" or "cuda:1"."""
+    __slots__ = ("__weakref__", "_handle", "_memory", "_name", "_recording")
 
     threads = _Option(1, int, "CPU threads, from 1 to 256.")
     cache_limit = _Option(2, int, "The most bytes of released buffers to keep for reuse.")
@@ -87,7 +84,7 @@ class Device:
         self._memory = memory
         self._recording: Graph | None = None
         check(opener(byref(self._handle)))
-        self.name = lib.device_name(self._handle).decode()
+        self._name: str = lib.device_name(self._handle).decode()
         _by_address[self._handle.value] = self
 
     def __del__(self, release: Any = lib.device_release) -> None:
@@ -101,6 +98,11 @@ class Device:
         if graph is not None and graph._thread != get_ident():
             raise StateError(f"{self.name} is recording on another thread; wait, or open a Device of your own")
         return self._handle
+
+    @property
+    def name(self) -> str:
+        """What opens this device, such as "cuda" or "cuda:1"."""
+        return self._name
 
     @property
     def description(self) -> str:

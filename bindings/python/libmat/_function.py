@@ -50,10 +50,20 @@ class Function:
         self._code = code
         self._captures = tuple(captures)  # The last operands, which a trace found rather than was given.
         self._source = source  # What a native function or a block was made from, and must keep alive.
-        self.input_count: int = lib.fn_input_count(code) - len(captures)
+        self._input_count: int = lib.fn_input_count(code) - len(captures)
         self._input_array = c_void_p * lib.fn_input_count(code)
-        self.output_count: int = lib.fn_output_count(code)
-        self._as_tuple = as_tuple or self.output_count > 1
+        self._output_count: int = lib.fn_output_count(code)
+        self._as_tuple = as_tuple or self._output_count > 1
+
+    @property
+    def input_count(self) -> int:
+        """The number of operands that a call takes."""
+        return self._input_count
+
+    @property
+    def output_count(self) -> int:
+        """The number of results."""
+        return self._output_count
 
     @property
     def text(self) -> str:
@@ -63,7 +73,12 @@ class Function:
     def __call__(self, *operands: Operand, out: Outputs = None) -> Any:
         """Gives a matrix, or a tuple of them if there are several results."""
         inputs: tuple[Any, ...] = operands + self._captures
-        if out is None and not self._as_tuple and len(operands) == self.input_count and (home := common_device(inputs)):
+        if (
+            out is None
+            and not self._as_tuple
+            and len(operands) == self._input_count
+            and (home := common_device(inputs))
+        ):
             handle = c_void_p()
             given = [x._handle if x.__class__ is Matrix else scalar(x, inputs) for x in inputs]
             if status := _map(byref(handle), 1, self._input_array(*given), len(given), self._code):
@@ -72,13 +87,13 @@ class Function:
         return self._apply(inputs, out)
 
     def _apply(self, inputs: tuple[Any, ...], out: Outputs) -> Any:
-        if (count := len(inputs) - len(self._captures)) != self.input_count:
-            raise DTypeError(f"the function takes {self.input_count} operands, but is given {count}")
+        if (count := len(inputs) - len(self._captures)) != self._input_count:
+            raise DTypeError(f"the function takes {self._input_count} operands, but is given {count}")
         outs: list[Any] = list(out) if isinstance(out, (tuple, list)) else [out]
         if out is None:
-            outs *= self.output_count
-        if len(outs) != self.output_count:
-            raise ArgumentError(f"the function gives {self.output_count} results, but out has room for {len(outs)}")
+            outs *= self._output_count
+        if len(outs) != self._output_count:
+            raise ArgumentError(f"the function gives {self._output_count} results, but out has room for {len(outs)}")
         call = Call("map", (*inputs, Operands(outs)))
         handles = call.outputs(outs)
         check(lib.map(handles, len(outs), call.matrices(inputs), len(inputs), self._code))

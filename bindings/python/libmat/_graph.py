@@ -40,19 +40,24 @@ class Graph:
         self._handle = c_void_p()
         self._thread = 0
         self._held: list[object] = []
-        self.device, self.outputs = device, outputs
+        self._device, self.outputs = device, outputs
 
     def __del__(self, release: Any = lib.graph_release) -> None:
         release(self._handle)
         self._handle.value = None
 
+    @property
+    def device(self) -> Device:
+        """Where the work is recorded and launched."""
+        return self._device
+
     def __enter__(self) -> Graph:
         if self._thread:
             raise StateError("a graph is recorded once; call device.record() for another")
         with _beginning:
-            check(lib.graph_begin(self.device._entered()))
+            check(lib.graph_begin(self._device._entered()))
             self._thread = get_ident()
-            self.device._recording = self
+            self._device._recording = self
         return self
 
     def __exit__(self, kind: object, exception: object, traceback: object) -> None:
@@ -62,18 +67,18 @@ class Graph:
         finally:
             with _beginning:
                 if not self._handle:
-                    lib.graph_abandon(self.device._handle)
-                self.device._recording = None
+                    lib.graph_abandon(self._device._handle)
+                self._device._recording = None
 
     def _end(self) -> None:
         if self.outputs is None:
-            check(lib.graph_end(byref(self._handle), self.device._handle))
+            check(lib.graph_end(byref(self._handle), self._device._handle))
             return
         kept = self.outputs = [self.outputs] if isinstance(self.outputs, Matrix) else list(self.outputs)
         if not all(isinstance(x, Matrix) for x in kept):
             raise DTypeError("a graph's outputs must be matrices")
         handles = (c_void_p * len(kept))(*(x._handle for x in kept))
-        check(lib.graph_end_outputs(byref(self._handle), self.device._handle, handles, len(kept)))
+        check(lib.graph_end_outputs(byref(self._handle), self._device._handle, handles, len(kept)))
 
     def _finished(self) -> c_void_p:
         if not self._handle:

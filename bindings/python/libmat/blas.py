@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from ._matrix import Matrix
     from ._typing import Operand
 
+# fmt: off
+__all__ = [
+    "amax", "amin", "asum", "axpy", "copy", "dot", "geam", "gemm", "gemm_batched", "gemm_strided_batched", "gemv",
+    "ger", "nrm2", "scal", "swap", "symm", "symv", "syr", "syr2", "syr2k", "syrk", "syrkx", "trmm", "trmv", "trsm",
+    "trsv",
+]
+# fmt: on
+
 Uplo = Literal["lower", "upper"]
 Side = Literal["left", "right"]
 
@@ -28,6 +36,10 @@ def _uplo(uplo: Uplo) -> int:
 
 def _side(side: Side) -> int:
     return choice(side, {"left": 0, "right": 1}, "side")
+
+
+def _triangular(uplo: Uplo, unit: bool) -> tuple[int, bool]:
+    return _uplo(uplo), bool(unit)
 
 
 def amax(x: Operand, /, *, out: Matrix | None = None) -> Matrix:
@@ -104,12 +116,12 @@ def syr2(x: Operand, y: Operand, /, *, alpha: Operand = 1, uplo: Uplo = "lower",
 
 def trmv(a: Operand, x: Operand, /, *, uplo: Uplo = "lower", unit: bool = False, out: Matrix | None = None) -> Matrix:
     """`out = a @ x`, for a triangular `a` whose diagonal counts as ones if `unit` is set."""
-    return operate("blas_trmv", out, a, x, _uplo(uplo), bool(unit))
+    return operate("blas_trmv", out, a, x, *_triangular(uplo, unit))
 
 
 def trsv(a: Operand, x: Operand, /, *, uplo: Uplo = "lower", unit: bool = False, out: Matrix | None = None) -> Matrix:
     """Solves `a @ out = x`, for a triangular `a`."""
-    return operate("blas_trsv", out, a, x, _uplo(uplo), bool(unit))
+    return operate("blas_trsv", out, a, x, *_triangular(uplo, unit))
 
 
 def geam(a: Operand, b: Operand, /, *, alpha: Operand = 1, beta: Operand = 0, out: Matrix | None = None) -> Matrix:
@@ -212,7 +224,7 @@ def trmm(
     out: Matrix | None = None,
 ) -> Matrix:
     """`out = alpha * a @ b` (or `b @ a`), for a triangular `a`."""
-    return operate("blas_trmm", out, a, b, alpha, _side(side), _uplo(uplo), bool(unit))
+    return operate("blas_trmm", out, a, b, alpha, _side(side), *_triangular(uplo, unit))
 
 
 def trsm(
@@ -227,4 +239,4 @@ def trsm(
     out: Matrix | None = None,
 ) -> Matrix:
     """Solves `a @ out = alpha * b` (or `out @ a`), for a triangular `a`."""
-    return operate("blas_trsm", out, a, b, alpha, _side(side), _uplo(uplo), bool(unit))
+    return operate("blas_trsm", out, a, b, alpha, _side(side), *_triangular(uplo, unit))

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from ._typing import DeviceLike, Operand, Shape
 
+__all__ = ["Generator", "default_rng"]
+
 
 class Generator:
     """A Philox4x32-10 stream, with the methods of NumPy's Generator. A recorded draw is fresh at each launch."""

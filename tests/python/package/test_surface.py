@@ -6,7 +6,7 @@ import pickle
 import libmat as mat
 import pytest
 
-EXPORTS = [getattr(module, name) for module in (mat, mat.blas) for name in getattr(module, "__all__", ())]
+EXPORTS = [getattr(module, name) for module in (mat, mat.blas, mat.random) for name in module.__all__]
 
 
 def empty_graph():
@@ -71,7 +71,7 @@ def test_options_without_a_place_in_numpy_are_keywords(name, arguments, keyword,
 
 
 def test_leading_operands_have_no_public_names():
-    as_in_numpy = {"shape", "start"}
+    as_in_numpy = {"shape", "start", "seed"}
     operands = {"x", "y", "a", "b", "function", "kernel", "weights", "values", "source"}
     for function in filter(inspect.isfunction, EXPORTS):
         for place, parameter in enumerate(inspect.signature(function).parameters.values()):
@@ -84,3 +84,22 @@ def test_arange_and_eye_have_only_numpys_keywords():
     for call in (lambda: mat.arange(start=3), lambda: mat.eye(rows=2), lambda: mat.eye(2, cols=3)):
         with pytest.raises(TypeError, match="positional"):
             call()
+
+
+@pytest.mark.parametrize("module", [mat.blas, mat.random])
+def test_all_lists_what_a_submodule_defines(module):
+    defined = [name for name, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+    assert module.__all__ == sorted(name for name in defined if not name.startswith("_"))
+
+
+def test_attributes_that_describe_an_object_are_read_only():
+    function = mat.fn("x, y -> x + y")
+    for owner, name, value in [
+        (mat.device(), "name", "cpu"),
+        (function, "input_count", 2),
+        (function, "output_count", 1),
+        (empty_graph(), "device", mat.device()),
+    ]:
+        assert getattr(owner, name) == value
+        with pytest.raises(AttributeError):
+            setattr(owner, name, value)
