@@ -198,3 +198,9 @@ def abi_version() -> tuple[int, int]:
 def get_include() -> str:
     """The folder of the C headers that the wheel carries."""
     return os.path.join(os.path.dirname(__file__), "include")
+
+
+# A pickle names a class or function by its module, and the private modules must stay free to change.
+for _name in __all__:
+    if callable(globals()[_name]):
+        globals()[_name].__module__ = __name__

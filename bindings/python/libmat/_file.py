@@ -57,12 +57,15 @@ def _options(format: Format, delimiter: str | None, decimal: str | None, **loadi
 @functools.cache
 def _error_class(builtin: type) -> type[FileError]:
     def reduce(error: FileError) -> tuple[Any, ...]:
-        return _file_error, error.args
+        from . import _pickle
 
-    return FileError if builtin is OSError else type(builtin.__name__, (FileError, builtin), {"__reduce__": reduce})
+        return _pickle.reduce_file_error(error)
+
+    members = {"__module__": FileError.__module__, "__reduce__": reduce}
+    return FileError if builtin is OSError else type(builtin.__name__, (FileError, builtin), members)
 
 
-def _file_error(number: int, message: str) -> FileError:
+def file_error(number: int, message: str) -> FileError:
     """An error that `except FileNotFoundError` and its like catch, as well as `except mat.Error`."""
     builtin: type = type(OSError(number, message))
     return _error_class(builtin)(number, message)
@@ -70,7 +73,7 @@ def _file_error(number: int, message: str) -> FileError:
 
 def _check(status: int) -> None:
     if status == ERR_IO:
-        raise _file_error(ctypes.get_errno(), last_message())
+        raise file_error(ctypes.get_errno(), last_message())
     check(status)
 
 

@@ -15,7 +15,8 @@ import numpy as np
 from ._convert import asarray
 from ._device import Device, device
 from ._dtypes import code_named, dtype_of, short_name
-from ._errors import BackendError, DeviceError, DTypeError, FormatError, TraceError
+from ._errors import BackendError, DeviceError, DTypeError, FileError, FormatError, TraceError
+from ._file import file_error
 from ._function import Function, parse
 from ._host import Spans, block
 from ._map import Fused
@@ -72,6 +73,11 @@ def _generator(state: Matrix) -> Generator:
     generator = Generator.__new__(Generator)
     generator.state = state.copy()
     return generator
+
+
+def reduce_file_error(error: FileError) -> tuple[Any, ...]:
+    """A file error of a built-in kind is its errno and its message, since its class has no name to import."""
+    return _reduced("file error", *error.args)
 
 
 def reduce_function(function: Function) -> tuple[Any, ...]:
@@ -133,6 +139,7 @@ _READERS: dict[tuple[int, str], Callable[..., Any]] = {
     (1, "block"): lambda function, signature, threads: block(function, signature, threads=threads),
     (1, "traced"): _Traced,
     (1, "fused"): Fused,
+    (1, "file error"): file_error,
 }
 
 

@@ -103,3 +103,14 @@ def test_attributes_that_describe_an_object_are_read_only():
         assert getattr(owner, name) == value
         with pytest.raises(AttributeError):
             setattr(owner, name, value)
+
+
+def test_exports_are_pickled_under_their_public_names():
+    for value in filter(callable, EXPORTS):
+        assert value.__module__ in ("libmat", "libmat.blas", "libmat.random")
+        assert pickle.loads(pickle.dumps(value)) is value
+    for value in (mat.sum, mat.Matrix.sum, mat.ShapeError("why"), mat.device().stats()):
+        assert b"libmat._" not in pickle.dumps(value)
+    with pytest.raises(FileNotFoundError) as caught:
+        mat.load("absent.csv")
+    assert b"libmat._" not in pickle.dumps(caught.value).replace(b"libmat._pickle", b"")
