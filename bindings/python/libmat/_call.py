@@ -109,9 +109,6 @@ class Call:
         if value._device is not self._home:
             self._mixed = True
             value._device._entered()
-            self.keep(value._device)
-            if graph := value._device._recording:
-                graph._held.append(self._home)
         return value._handle  # type: ignore[no-any-return]
 
     def matrices(self, values: Sequence[Any]) -> Any:

@@ -170,8 +170,8 @@ def native_pointer(x: Matrix, /) -> tuple[int, int]:
 class _Lender:
     """The base of an array over a matrix's memory."""
 
-    def __init__(self, x: Matrix, size: int, keeping: object) -> None:
-        self._held = keeping, x  # A tuple lets go of its last item first.
+    def __init__(self, x: Matrix, size: int) -> None:
+        self._held = x
         self.__array_interface__ = {
             "version": 3,
             "shape": x.shape,
@@ -181,7 +181,7 @@ class _Lender:
         }
 
 
-def shared_array(x: Matrix, keeping: object = None) -> NDArray[Any]:
+def shared_array(x: Matrix) -> NDArray[Any]:
     """An array over the memory of a matrix that is on the host, without waiting."""
     dtype = x.dtype
-    return np.asarray(_Lender(x, dtype.itemsize, keeping)).view(dtype) if x.size else np.empty(x.shape, dtype)
+    return np.asarray(_Lender(x, dtype.itemsize)).view(dtype) if x.size else np.empty(x.shape, dtype)

@@ -45,8 +45,7 @@ def full(shape: Shape, fill_value: Operand, dtype: DTypeLike | None = None, *, d
 def pinned(shape: Shape, dtype: DTypeLike | None = None, *, device: DeviceLike) -> Matrix:
     """An uninitialised CPU matrix in the page-locked memory that `device` transfers fastest."""
     result = _make("pinned", shape, dtype, device)
-    if result._device.name != "arena":
-        result._device = _device.device_of(result._handle)
+    result._device = _device.device_of(result._handle)
     return result
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from ._abi import lib
 from ._errors import ArgumentError, DTypeError, Error, StateError, c_string, check, fitted
+from ._lifetime import Payload, drop
 from ._record import Record
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ class Device:
     `mat.device(name)` gives the one that the process shares; `Device(name)` opens another.
     """
 
-    __slots__ = ("__weakref__", "_handle", "_memory", "_name", "_recording")
+    __slots__ = ("__weakref__", "_handle", "_name", "_recording")
 
     threads = _Option(1, int, "CPU threads, from 1 to 256.")
     cache_limit = _Option(2, int, "The most bytes of released buffers to keep for reuse.")
@@ -77,11 +78,10 @@ class Device:
     host_fallback = _Option(4, bool, "Whether work that the device lacks may run on the host.")
 
     def __init__(self, name: str = "auto", /) -> None:
-        self._open(None, lambda out: lib.device_open(out, c_string(name, "a device's name")))
+        self._open(lambda out: lib.device_open(out, c_string(name, "a device's name")))
 
-    def _open(self, memory: object, opener: Callable[[object], int]) -> None:
+    def _open(self, opener: Callable[[object], int]) -> None:
         self._handle = c_void_p()
-        self._memory = memory
         self._recording: Graph | None = None
         check(opener(byref(self._handle)))
         self._name: str = lib.device_name(self._handle).decode()
@@ -210,7 +210,7 @@ def arena(memory: Any, /) -> Device:
     except TypeError as cause:
         raise DTypeError(f"arena: memory must be a size or a writable, contiguous buffer: {cause}") from None
     result = Device.__new__(Device)
-    result._open(held, lambda out: lib.device_open_arena(out, held, len(held), None, None))
+    result._open(lambda out: lib.device_open_arena(out, held, len(held), drop, Payload(held)))
     return result
 
 

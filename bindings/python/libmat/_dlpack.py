@@ -69,9 +69,6 @@ def export(
         x, copy = x.to(_device.private_cpu()), True
     elif dl_device is not None and tuple(dl_device) != locate(x._device):
         raise ExchangeError(f"the matrix is on {x._device}, from where only a copy can go, and only to the CPU")
-    elif x._device.name == "arena":
-        # The tensor must keep the arena's Python buffer alive, which a matrix over the array does.
-        x = asarray(x.__array__(), device=_device.device())
     name = "versioned" if max_version is not None and max_version[0] >= 1 else "legacy"
     function = lib.to_dlpack if name == "versioned" else lib.to_dlpack_legacy
     tensor = c_void_p()

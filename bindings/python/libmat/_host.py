@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._abi import lib
-from ._call import Call, Operands, adopt, operate, target, update
+from ._call import NUMBERS, Call, Operands, adopt, operate, target, update
 from ._convert import asarray, host_array, shared_array
 from ._device import private_cpu
 from ._dtypes import code_named, code_of, dtype_of, short_name
@@ -139,14 +139,11 @@ def block(function: Any, /, signature: str, *, threads: bool = False, payload: A
     return Function(code, source=spans)
 
 
-def _call_on_host(result: Any, inputs: Sequence[int], function: Callable[..., Any], owners: Sequence[Any]) -> None:
-    def lend(handle: int, owner: Any) -> Any:
-        if not lib.device_of(handle):
-            return owner
-        x = adopt(c_void_p(lib.retain(handle)), private_cpu())
-        return shared_array(x, keeping=owner)
+def _call_on_host(result: Any, inputs: Sequence[int], function: Callable[..., Any], numbers: Sequence[Any]) -> None:
+    def lend(handle: int, number: Any) -> Any:
+        return shared_array(adopt(c_void_p(lib.retain(handle)), private_cpu())) if lib.device_of(handle) else number
 
-    returned = function(*map(lend, inputs, owners))
+    returned = function(*map(lend, inputs, numbers))
     if returned is None and result[0]:
         return
     if returned is None:
@@ -173,9 +170,8 @@ def on_host(function: Callable[..., Any], /, *operands: Operand, out: Matrix | N
     """
     if not callable(function):
         raise DTypeError(f"on_host takes the function first, not {type(function).__name__}")
-    # A number is handed over as itself, and an array over an arena must keep that alive.
-    owners = [x._device if isinstance(x, Matrix) else x for x in operands]
-    payload = function, owners
+    # A number is handed over as itself.
+    payload = function, [x if isinstance(x, NUMBERS) else None for x in operands]
     Call("on_host", (*operands, out)).keep(payload)
     return operate("on_host", out, Operands(operands), len(operands), _run_on_host, None, id(payload))
 

@@ -102,6 +102,25 @@ def test_an_arena_outlives_whatever_lies_in_it(derive):
     assert alive() is None
 
 
+def test_an_arena_holds_its_buffer_without_the_device_object():
+    memory = bytearray(1 << 16)
+    x = mat.ones(4, device=mat.arena(memory))
+    device, array = weakref.ref(x.device), np.from_dlpack(x)
+    del x
+    assert device() is None and array.tolist() == [[1, 1, 1, 1]]
+    with pytest.raises(BufferError):
+        memory.clear()
+    del array
+    memory.clear()
+
+
+def test_a_refused_arena_lets_go_of_its_buffer():
+    memory = bytearray(8)
+    with pytest.raises(MemoryError):
+        mat.arena(memory)
+    memory.clear()
+
+
 def test_a_finalizer_that_comes_too_late_gets_an_error():
     outcomes = []
 
