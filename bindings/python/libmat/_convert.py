@@ -101,9 +101,9 @@ def asarray(
     """
     code = None if dtype is None else code_of(dtype)
     if hasattr(data, "__dlpack__") and not isinstance(data, (np.ndarray, _matrix.Matrix)):
-        from ._dlpack import share
+        from ._dlpack import receive
 
-        data = share(data, None if device is None else _device.device(device))
+        return receive(data, dtype, device, copy)
     if isinstance(data, _matrix.Matrix):
         return _from_matrix(data, code, data._device if device is None else _device.device(device), copy)
     home = _device.device(device)

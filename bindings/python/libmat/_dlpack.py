@@ -16,6 +16,8 @@ from ._matrix import Matrix
 from ._numpy import is_on_host
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
     from ._typing import DeviceLike
 
 _CPU, _CUDA = 1, 2
@@ -48,11 +50,13 @@ def locate(device: _device.Device) -> tuple[int, int]:
 
 def _hand_over(device: _device.Device, stream: int | None) -> None:
     """Puts the consumer's work behind the device's."""
+    if stream == _NO_STREAM:
+        return
     if locate(device)[0] != _CUDA:
-        if stream not in (None, _NO_STREAM):
+        if stream is not None:
             raise ExchangeError(f"{device} has no streams, so stream must be None")
         device.synchronize()
-    elif stream != _NO_STREAM:
+    else:
         # DLPack's 1 and 2 are also the driver's handles for the legacy and the per-thread default stream.
         device.signal_stream(_DEFAULT_STREAM if stream is None else integer(stream, "stream") or _DEFAULT_STREAM)
 
@@ -67,6 +71,7 @@ def export(
     """`x.__dlpack__`."""
     if dl_device is not None and tuple(dl_device) == (_CPU, 0) and not is_on_host(x) and copy is not False:
         x, copy = x.to(_device.private_cpu()), True
+        x._device.synchronize()  # The consumer has no way to wait for this copy, whatever its stream.
     elif dl_device is not None and tuple(dl_device) != locate(x._device):
         raise ExchangeError(f"the matrix is on {x._device}, from where only a copy can go, and only to the CPU")
     name = "versioned" if max_version is not None and max_version[0] >= 1 else "legacy"
@@ -90,13 +95,20 @@ def _consume(capsule: Any, device: _device.Device) -> Matrix:
     raise DTypeError("from_dlpack takes an object with __dlpack__, or a DLPack capsule that has not been used")
 
 
-def share(source: Any, wanted: _device.Device | None) -> Matrix:
+def _copy_to_cpu(source: Any, kind: int, wanted: _device.Device | None, copy: bool | None) -> Matrix:
+    """Has the producer copy memory of a kind that no backend can address."""
+    refusal = f"cannot share the memory of DLPack device type {kind}"
+    if wanted is None or wanted.name not in ("cpu", "arena") or copy is False:
+        raise ExchangeError(f"{refusal}; ask for a copy with device='cpu'")
+    try:
+        capsule = source.__dlpack__(max_version=(1, 0), dl_device=(_CPU, 0), copy=True)
+    except TypeError as cause:
+        raise ExchangeError(f"{refusal}, and its library does not export a copy; copy the array to the CPU") from cause
+    return _consume(capsule, wanted if wanted.name == "cpu" else _device.device())
+
+
+def _share(source: Any, kind: int, index: int, wanted: _device.Device | None) -> Matrix:
     """A matrix over the memory of `source`: on `wanted` if the memory is there, else on the device where it is."""
-    if not hasattr(source, "__dlpack__"):
-        return _consume(source, wanted or _device.device())
-    kind, index = map(int, source.__dlpack_device__())
-    if kind not in _BACKENDS:
-        raise ExchangeError(f"cannot share the memory of DLPack device type {kind}; copy the array to the CPU")
     name = f"cuda:{index}" if _BACKENDS[kind] == "cuda" and index else _BACKENDS[kind]
     device = wanted if wanted is not None and wanted.name == name else _device.device(name)
     options = {} if name == "cpu" else {"stream": device.stream or _DEFAULT_STREAM}
@@ -107,11 +119,23 @@ def share(source: Any, wanted: _device.Device | None) -> Matrix:
     return _consume(capsule, device)
 
 
+def receive(source: Any, dtype: DTypeLike | None, device: DeviceLike, copy: bool | None) -> Matrix:
+    """`asarray` for another library's array, or for a capsule."""
+    wanted = None if device is None else _device.device(device)
+    if not hasattr(source, "__dlpack__"):
+        return asarray(_consume(source, wanted or _device.device()), dtype, copy=copy)
+    kind, index = map(int, source.__dlpack_device__())
+    if kind in _BACKENDS:
+        return asarray(_share(source, kind, index, wanted), dtype, device=wanted, copy=copy)
+    copied = _copy_to_cpu(source, kind, wanted, copy)
+    return asarray(copied, dtype, device=wanted, copy=None if copied.writable else copy)
+
+
 def from_dlpack(source: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Matrix:
     """A matrix over the memory of another library's array, ordered behind that library's work on it.
 
     It is copied only if `copy` is set or `device` is elsewhere. A bare capsule is taken to be on `device`.
     """
-    wanted = None if device is None else _device.device(device)
-    shared = source[...] if isinstance(source, Matrix) else share(source, wanted)
-    return asarray(shared, device=wanted, copy=copy)
+    if isinstance(source, Matrix):
+        return asarray(source[...], device=device, copy=copy)
+    return receive(source, None, device, copy)

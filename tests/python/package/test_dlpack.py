@@ -113,3 +113,49 @@ def test_host_memory_is_not_taken_for_a_gpus(device):
         pytest.skip("this needs a device with memory of its own")
     with pytest.raises(mat.DeviceError, match=r"DLPack device \(1, 0\)"):
         mat.from_dlpack(A.__dlpack__(), device=device)
+
+
+class Remote:
+    """An array on a kind of device that libmat has no backend for."""
+
+    def __init__(self):
+        self.requests = []
+
+    def __dlpack_device__(self):
+        return 8, 0
+
+    def __dlpack__(self, **request):
+        self.requests.append(request)
+        self.copy = A.copy()
+        return mat.asarray(self.copy).__dlpack__(max_version=(1, 0))
+
+
+@pytest.mark.parametrize("convert", [mat.from_dlpack, mat.asarray])
+@pytest.mark.parametrize("copy", [None, True])
+def test_an_unknown_device_is_asked_for_one_copy_on_the_cpu(convert, copy):
+    source = Remote()
+    x = convert(source, device="cpu", copy=copy)
+    assert source.requests == [{"max_version": (1, 0), "dl_device": (1, 0), "copy": True}]
+    assert x.device is mat.device() and x.tolist() == A.tolist() and np.shares_memory(np.asarray(x), source.copy)
+    arena = mat.arena(1 << 16)
+    assert convert(source, device=arena, copy=copy).device is arena
+
+
+def test_an_unknown_device_is_refused_where_no_copy_can_be_had():
+    source = Remote()
+    for given, options in [
+        (source, {}),
+        (source, {"device": "cpu", "copy": False}),
+        (Legacy(source), {"device": "cpu"}),
+    ]:
+        with pytest.raises(mat.ExchangeError, match="device type 8"):
+            mat.from_dlpack(given, **options)
+    assert not source.requests
+
+
+def test_a_stream_of_minus_one_does_not_wait(device):
+    x = mat.array(A, device=device)
+    mat.take(x, [99])  # Whatever waits for the device reports this index.
+    x.__dlpack__(stream=-1)
+    with pytest.raises(IndexError):
+        device.synchronize()
