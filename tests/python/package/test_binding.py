@@ -67,7 +67,7 @@ def test_all_lists_what_the_package_imports():
 def test_every_status_has_an_error_that_is_also_a_built_in():
     statuses = [int(number) for number in re.findall(r"MAT_ERR_\w+ = (-\d+)", (INCLUDE / "base.h").read_text())]
     classes = {type(mat._errors.failure(status)) for status in statuses}
-    assert len(classes) == len(statuses)
+    assert len(classes) == len(statuses) - 1  # A bad index is one error, whether it is met now or was met earlier.
     for error in classes:
         assert issubclass(error, mat.Error)
         assert issubclass(error, (ValueError, TypeError, IndexError, MemoryError, OSError, RuntimeError))
