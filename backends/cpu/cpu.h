@@ -7,6 +7,8 @@
 
 #include <stdatomic.h>
 
+enum { MOST_THREADS = 256 };
+
 typedef struct {
     mat_device *device;
     bool arena;

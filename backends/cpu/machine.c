@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 256 };
-
 kernel_table kernels;
 machine_facts machine;
 

@@ -11,6 +11,7 @@ enum {
     TILE_BYTES = 16384,
     SHORT_SIDE = 128, /* A tile spans all of a side up to this long. */
     MOST_TILES = 2,
+    CACHED_ROW_BYTES = 2 << 20,
 };
 
 typedef struct {
@@ -91,6 +92,14 @@ static int64_t parts_for(const request *r, int64_t groups, int64_t most, int64_t
     return wanted < 2 || most < FEWEST_WORTH_A_FINISH ? 1 : divide_up(most, divide_up(most, wanted));
 }
 
+static bool repeats_long_row(const request *r) {
+    for (int32_t i = 0; i < r->count; i++)
+        if (r->kernel->operands[i].use == USE_ELEMENTS && !r->operands[i].row_stride && r->operands[i].col_stride &&
+            r->cols * r->kernel->operands[i].size > CACHED_ROW_BYTES)
+            return true;
+    return false;
+}
+
 static int64_t lay_out_flat(const request *r) {
     layout *l = r->layout;
     bool reduces = r->kernel->program->reduces;
@@ -101,7 +110,11 @@ static int64_t lay_out_flat(const request *r) {
     l->u = unrolling(r, l->v, reduces ? 64 : l->v * r->kernel->widest < PACK_BYTES ? 32 : 16);
     r->g->tile_cols = r->cols;
     int64_t blocks = divide_up(r->rows * r->cols, (int64_t)l->threads * l->u * l->v);
-    return reduces ? r->g->parts = parts_for(r, 1, blocks, 16) : blocks;
+    if (reduces) return r->g->parts = parts_for(r, 1, blocks, 16);
+    /* A row that is too long for the cache is read only once if all the rows that repeat it advance together. */
+    r->g->tile_rows = repeats_long_row(r) ? r->rows : 1;
+    r->g->tiles_across = divide_up(blocks, r->g->tile_rows);
+    return r->g->tile_rows * r->g->tiles_across;
 }
 
 /* Marks the loads that run down the columns, and gives the widest pack in which they can be read that way. */
@@ -149,7 +162,7 @@ static int64_t lay_out_tiled(const request *r) {
         l->fixed_rows = (uint16_t)g->tile_rows;
         l->fixed_cols = (uint16_t)g->tile_cols;
     }
-    g->by_tile_rows = divisor_of(g->tile_rows);
+
     g->tiles_across = divide_up(r->cols, g->tile_cols);
     return g->tiles_across * divide_up(r->rows, g->tile_rows);
 }
@@ -229,7 +242,7 @@ static bool needs_wide_indices(const request *r) {
 void choose_layout(layout *out, gpu_call *call, const gpu_limits *limits, const gpu_kernel *k,
                    const mat_launch *launch) {
     geometry *g = &call->values.g;
-    *g = (geometry){.rows = launch->rows, .cols = launch->cols, .tile_cols = 1, .parts = 1, .lines = 1};
+    *g = (geometry){.rows = launch->rows, .cols = launch->cols, .tile_rows = 1, .tile_cols = 1, .parts = 1, .lines = 1};
     const request r = {limits, k, launch->operands, k->program->operand_count, launch->rows, launch->cols, out, g};
     unsigned reduces = k->program->reduces;
     call->blocks = reduces == MAT_VARIES_COLS   ? lay_out_rows(&r)
@@ -240,6 +253,7 @@ void choose_layout(layout *out, gpu_call *call, const gpu_limits *limits, const 
     call->threads = out->threads;
     choose_access(&r);
     out->wide = needs_wide_indices(&r);
+    g->by_tile_rows = divisor_of(g->tile_rows);
     g->by_tile_cols = divisor_of(g->tile_cols);
     g->finish_lines = smaller(power_of_two_above(g->lines), g->parts > 256 ? 1 : WARP);
 }

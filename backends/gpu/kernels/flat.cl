@@ -1,7 +1,10 @@
 /* A map, or a reduction of everything, over the whole domain as one run of elements. */
 KERNEL void run(PARAMETERS) {
     const area whole = {0, 0, ROWS, COLS, COLS, 0};
-    idx first = (BLOCK * U * THREADS + THREAD) * V;
+    /* Blocks take turns among TILE_ROWS stretches of the domain. */
+    const idx turn = quotient(BLOCK, TILE_ROWS, a.g.by_tile_rows);
+    const idx block = STAGES == 1 ? (BLOCK - turn * TILE_ROWS) * (idx)a.g.tiles_across + turn : BLOCK;
+    idx first = (block * U * THREADS + THREAD) * V;
     line l;
     compute_line(0, &l, identity(), 0, ARGUMENTS);
 #if STAGES == 1

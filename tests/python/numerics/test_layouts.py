@@ -61,6 +61,11 @@ def test_broadcasting(device, dtype, rng):
         assert_equal(out.read(), x * row + (col - one), (shape, source, target))
 
 
+def test_a_row_that_is_too_long_for_the_cache(device, rng):
+    x, row = (small_integers(rng, (rows, 600_001), F32) for rows in (3, 1))
+    assert_equal(mat.add_row(upload(x, device), upload(row, device)), x + row)
+
+
 def test_every_width(device, rng):
     for dtype in some(device, SIZES, 1):
         for cols in [*range(1, 70), 127, 128, 129, 255, 256, 257, 1023, 1024, 1025, 4095, 4096, 4097]:
