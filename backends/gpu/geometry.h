@@ -8,7 +8,7 @@ typedef struct {
 typedef struct {
     i64 rows, cols;
     i64 tile_rows, tile_cols; /* What one block covers, where that is not fixed at compile time. */
-    i64 tiles_across;
+    i64 tiles_across, tiles_down;
     i64 parts; /* How many blocks share one result. Above 1, they leave partial results for the `finish` kernel. */
     i64 lines; /* How many results a reduction has. */
     i64 finish_lines; /* How many of them one block of `finish` takes. */

@@ -69,9 +69,8 @@ mat_status compile_text(void **module, gpu_queue *q, text *t);
 
 extern const char *const type_names[TYPE_END];
 
-static inline int64_t power_of_two_above(int64_t x) {
-    return x <= 1 ? 1 : (int64_t)2 << (63 - __builtin_clzll((uint64_t)x - 1));
-}
+static inline int64_t power_of_two_below(int64_t x) { return (int64_t)1 << (63 - __builtin_clzll((uint64_t)x)); }
+static inline int64_t power_of_two_above(int64_t x) { return x <= 1 ? 1 : 2 * power_of_two_below(x - 1); }
 
 /* The embedded files. */
 extern const char text_of_cuda[], text_of_opencl[], text_of_numerics[], text_of_geometry[], text_of_access[],

@@ -148,23 +148,34 @@ static int64_t lay_out_tiled(const request *r) {
     l->threads = (uint16_t)smaller(THREADS, r->limits->most_threads);
     l->tile_bytes = (uint16_t)(bytes + bytes / 8);
     choose_pack(r, PACK_BYTES, narrow);
+    /* Rows that start anywhere write parts of sectors at a tile's edges, so their tiles are flat and wide. */
+    bool ragged = l->v * size < PACK_BYTES;
+    low &= !ragged || r->rows <= WARP;
     l->stage_v = (uint8_t)(dense && low ? aligned : smaller(aligned, strides & -strides));
     l->stage_wraps = r->rows & (l->stage_v - 1);
     l->u = unrolling(r, l->v, 64);
-    l->stage_u = unrolling(r, l->stage_v, l->stage_v > 1 ? 64 : 8 * size);
+    l->stage_u = unrolling(r, l->stage_v, 64);
 
-    g->tile_rows = low ? r->rows : narrow ? round_side(capacity / r->cols) : size == 1 ? 128 : size == 8 ? 32 : 64;
+    g->tile_rows = low                   ? r->rows
+                   : narrow              ? round_side(capacity / r->cols)
+                   : size == 1           ? 128
+                   : size == 8 || ragged ? 32
+                                         : 64;
     /* The room that a column takes is that of IN_TILE, for the type with most spare elements. */
     int64_t spare = 4, column = g->tile_rows * size + (l->v > 1 && g->tile_rows >= WARP ? larger(spare, size) : 0) +
                                 divide_up(larger(spare, size), l->v);
     g->tile_cols = narrow ? r->cols : round_side(smaller(capacity / g->tile_rows, l->tile_bytes / column));
+    /* Packs of a byte or two spend their time on indices, which a side that is a known power of two makes cheap. */
+    if (narrow && l->stage_v * size < 4) g->tile_rows = l->fixed_rows = (uint16_t)power_of_two_below(g->tile_rows);
+    if (low && l->v * size < 4) g->tile_cols = l->fixed_cols = (uint16_t)power_of_two_below(g->tile_cols);
     if (!low && !narrow) {
         l->fixed_rows = (uint16_t)g->tile_rows;
         l->fixed_cols = (uint16_t)g->tile_cols;
     }
 
     g->tiles_across = divide_up(r->cols, g->tile_cols);
-    return g->tiles_across * divide_up(r->rows, g->tile_rows);
+    g->tiles_down = divide_up(r->rows, g->tile_rows);
+    return g->tiles_across * g->tiles_down;
 }
 
 /* A few threads to a short row would each write part of a sector of memory, so its dense outputs go through tiles. */
@@ -194,8 +205,7 @@ static int64_t lay_out_rows(const request *r) {
     int64_t group = power_of_two_above(divide_up(packs, usual));
     /* Threads that are a whole row apart share no sector, so a short row gets several if that leaves none idle. */
     int64_t least_bytes = power_of_two_above(packs) == packs ? SECTOR_BYTES : PACK_BYTES / 2;
-    group =
-        larger(group, smaller(least_bytes / (l->v * k->widest), (int64_t)1 << (63 - __builtin_clzll((uint64_t)packs))));
+    group = larger(group, smaller(least_bytes / (l->v * k->widest), power_of_two_below(packs)));
     group = smaller(group, k->multipass ? r->limits->most_threads : threads);
     int64_t share = divide_up(packs, group);
     l->group = (uint16_t)group;

@@ -180,7 +180,7 @@ static void write_access(const writer *w, const mat_instr *instr, int32_t i) {
         if (access == ACCESS_DENSE)
             put(w->t, "at->flat)\n");
         else
-            put(w->t, "(at->row[0] * %s + at->col[0]))\n", down.chars);
+            put(w->t, "offset_of(at->row[0], %s, at->col[0], 1))\n", down.chars);
     } else if (access == ACCESS_TILED) {
         put(w->t, "        %s_TILED(%s, %d, v%d)\n", loads ? "LOAD" : "STORE", type, tile_number(w, instr), i);
     } else if (loads) {

@@ -27,8 +27,28 @@ typedef struct {
 INLINE idx least(idx x, idx y) { return x < y ? x : y; }
 
 INLINE idx quotient(idx n, idx d, divisor by) {
-    if (FIXED_ROWS) return (idx)((u32)n / (u32)d);
+
     return sizeof(idx) == 4 ? (idx)((MULTIPLY_HIGH32((u32)n, by.multiplier) + (u32)n) >> by.shift) : n / d;
+}
+
+/* Element `first + ahead` of lines that are `length` long. Where the compiler knows that length as `fixed`, a thread's
+ * packs share one division, and often their place along the line. */
+typedef struct {
+    idx line, along;
+} spot;
+
+INLINE spot spot_of(idx first, int ahead, idx length, int fixed, divisor by) {
+    const int beyond = fixed ? ahead / (fixed + !fixed) : 0;
+    const idx n = first + (ahead - beyond * fixed);
+    const idx line = fixed ? (idx)((u32)n / (u32)length) : quotient(n, length, by);
+    const spot s = {line + beyond, n - line * length};
+    return s;
+}
+
+/* In unsigned arithmetic, or compilers widen each term to 64 bits on its own. */
+INLINE idx offset_of(idx row, idx row_stride, idx col, idx col_stride) {
+    if (sizeof(idx) == 8) return row * row_stride + col * col_stride;
+    return (i32)((u32)row * (u32)row_stride + (u32)col * (u32)col_stride);
 }
 
 #define FROM_BITS(T, target, word) \
@@ -93,7 +113,7 @@ INLINE void place_at(place *at, idx row, idx col, idx cols) {
         *(address) = e->value;                      \
     }
 
-#define AT_LANE(i, base, row_stride, col_stride) (base)[at->row[i] * (row_stride) + at->col[i] * (col_stride)]
+#define AT_LANE(i, base, row_stride, col_stride) (base)[offset_of(at->row[i], row_stride, at->col[i], col_stride)]
 #define EACH_GIVEN(i) \
     EACH_LANE(i, V)   \
         if (i < lanes)
@@ -150,11 +170,12 @@ typedef struct {
             } packs[STAGE_U];                                                                                \
             i32 rows[STAGE_U], cols[STAGE_U];                                                                \
             EACH_LANE(u, STAGE_U) {                                                                          \
-                i32 n = first + u * THREADS * STAGE_V;                                                       \
-                cols[u] = (i32)quotient(n, height, a.g.by_tile_rows);                                        \
-                rows[u] = n - cols[u] * height;                                                              \
-                if (n + STAGE_V > count || rows[u] >= t.height) rows[u] = cols[u] = 0;                       \
-                packs[u].word = *(GLOBAL const Word *)(corner + rows[u] + cols[u] * (stride));               \
+                const int ahead = u * THREADS * STAGE_V;                                                     \
+                const spot s = spot_of(first, ahead, height, FIXED_ROWS, a.g.by_tile_rows);                  \
+                rows[u] = (i32)(STAGE_WRAPS ? s.along : least(s.along, t.height - STAGE_V));                 \
+                cols[u] = (i32)least(s.line, t.width - 1);                                                   \
+                if (STAGE_WRAPS && first + ahead + STAGE_V > count) rows[u] = cols[u] = 0;                   \
+                packs[u].word = *(GLOBAL const Word *)(corner + offset_of(rows[u], 1, cols[u], stride));     \
             }                                                                                                \
             const bool in_quads = !STAGE_WRAPS && sizeof(T) < 4 && sizeof(Word) >= 4;                        \
             EACH_LANE(u, STAGE_U * in_quads)                                                                 \

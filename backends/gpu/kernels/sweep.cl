@@ -1,14 +1,28 @@
 /* Walking an area in row-major order. */
 
-INLINE void locate(place *at, area t, idx n, const arguments a) {
-    idx row = quotient(n, t.pitch, a.g.by_tile_cols);
-    place_at(at, t.top + row, t.left + n - row * t.pitch, COLS);
+/* Places the pack at element `first + ahead`, and says whether that is inside the area. One that is outside gets some
+ * place inside, so that no load waits on a branch. */
+INLINE bool locate(place *at, area t, idx first, int ahead, int lanes, const arguments a) {
+    idx n = first + ahead;
+    bool inside = n + lanes <= t.height * t.pitch;
+    spot s;
+    if (TILES && !WRAPS) {
+        s = spot_of(first, ahead, t.pitch, FIXED_COLS, a.g.by_tile_cols);
+        inside = s.line < t.height && s.along < t.width;
+        s.line = least(s.line, t.height - 1);
+        s.along = least(s.along, t.width - V);
+    } else {
+        n = inside ? n : 0;
+        s = spot_of(n, 0, t.pitch, 0, a.g.by_tile_cols);
+    }
+    place_at(at, t.top + s.line, t.left + s.along, COLS);
     at->flat = t.top * COLS + n;
 #if TILES
     at->tiles = t.tiles;
     at->top = t.top;
     at->left = t.left;
 #endif
+    return inside;
 }
 
 INLINE partial finish_pack(element *e, const place *at, int lanes, const line *l, partial p, PARAMETERS) {
@@ -20,17 +34,13 @@ INLINE partial finish_pack(element *e, const place *at, int lanes, const line *l
     return p;
 }
 
-/* The U packs of this thread from element `first`, which is inside the area's rows. One that is outside loads the
- * area's first elements instead, so that no load waits on a branch. */
+/* The U packs of this thread from element `first`, which is inside the area's rows. */
 INLINE partial sweep(area t, idx first, const line *l, PARAMETERS) {
     element e[U][V];
     place at[U];
     bool inside[U];
     EACH_PACK(u) {
-        idx n = first + u * THREADS * V;
-        inside[u] =
-            n + V <= t.height * t.pitch && (!TILES || n - quotient(n, t.pitch, a.g.by_tile_cols) * t.pitch < t.width);
-        locate(&at[u], t, inside[u] ? n : 0, a);
+        inside[u] = locate(&at[u], t, first, u * THREADS * V, V, a);
         load(0, 0, e[u], &at[u], V, ARGUMENTS);
     }
     partial p = identity();
@@ -45,7 +55,7 @@ INLINE partial sweep_rest(area t, const line *l, PARAMETERS) {
     if (THREAD >= count % V) return identity();
     element e[V];
     place at;
-    locate(&at, t, count - 1 - THREAD, a);
+    locate(&at, t, count - 1 - THREAD, 0, 1, a);
     load(0, 0, e, &at, 1, ARGUMENTS);
     return finish_pack(e, &at, 1, l, identity(), ARGUMENTS);
 }

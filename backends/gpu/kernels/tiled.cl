@@ -1,8 +1,11 @@
 /* A map with transposed operands, which pass through shared memory so that both directions are read in order. */
 KERNEL void run(PARAMETERS) {
     SHARED word16 tiles[TILES * TILE_BYTES / 16];
-    const idx down = BLOCK / (idx)a.g.tiles_across;
-    const idx top = down * TILE_ROWS, left = (BLOCK - down * (idx)a.g.tiles_across) * TILE_COLS;
+    /* Tiles that share sectors should run at about the same time. */
+    const bool descends = a.g.tiles_down <= 4;
+    const idx count = (idx)(descends ? a.g.tiles_down : a.g.tiles_across), slow = BLOCK / count,
+              fast = BLOCK - slow * count;
+    const idx top = (descends ? fast : slow) * TILE_ROWS, left = (descends ? slow : fast) * TILE_COLS;
     const area t = {
         top, left, least(TILE_ROWS, ROWS - top), least(TILE_COLS, COLS - left), TILE_COLS, (LOCAL char *)tiles};
     move_tiles(t, ARGUMENTS);
