@@ -155,13 +155,13 @@ class Session:
         """First results, in milliseconds"""
         row("new fused function, again", *(f"{time:.2f}" for time in startup.first_call_milliseconds(self.name)))
         row("C process", *startup.process_milliseconds([str(self.programs / "start"), self.name]))
-        imports = {"libmat": f", device='{self.name}'"} | (
-            {"numpy": ""} if not self.gpu else {"cupy": ""} if installed("cupy") else {}
-        )
         program = "import {} as xp; x = xp.ones((16, 16), dtype='float32'{}); print((x + x).sum().item())"
-        times = startup.python_milliseconds(*(program.format(*how) for how in imports.items()))
-        for module, time in zip(imports, times, strict=True):
-            row(f"Python process, {module}", time)
+        own, peer = program.format("libmat", f", device='{self.name}'"), "cupy" if self.gpu else "numpy"
+        programs = {"libmat": own, "with NumPy too": f"import numpy; {own}"}
+        if installed(peer):
+            programs[peer] = program.format(peer, "")
+        for name, time in zip(programs, startup.python_milliseconds(*programs.values()), strict=True):
+            row(f"Python process, {name}", time)
 
     def threads(self) -> None:
         """Microseconds by the number of threads"""

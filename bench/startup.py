@@ -31,8 +31,8 @@ def to_first_line(command: list[str]) -> float:
 
 
 def process_milliseconds(*commands: list[str]) -> list[float]:
-    """From starting each command to its first line: the median of seven rounds in which all have a turn, after one."""
-    rounds = [[to_first_line(command) for command in commands] for _ in range(8)]
+    """From starting each command to its first line: the median of eleven rounds in which all have a turn, after one."""
+    rounds = [[to_first_line(command) for command in commands] for _ in range(12)]
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
 
 

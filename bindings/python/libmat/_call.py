@@ -5,21 +5,17 @@ from __future__ import annotations
 from ctypes import byref, c_void_p
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _convert, _matrix
 from ._abi import PROTOTYPES, lib, unchecked
 from ._device import Device, device, device_of
 from ._dtypes import F16, code_of
 from ._errors import RANGES, DTypeError, ScalarOverflowError, check, failure, fitted
+from ._lazy import is_number, is_typed, np
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
     from ._matrix import Matrix
-
-NUMBERS = (int, float, np.generic)
-_TYPED = (bool, np.generic)
 
 
 class Scalar(c_void_p):
@@ -32,7 +28,7 @@ class Scalar(c_void_p):
 def scalar(value: Any, beside: Iterable[Any] = ()) -> Scalar:
     """A host scalar: weak for a Python number, typed for NumPy's. `beside` are the other operands."""
     handle = Scalar()
-    if value.__class__ is not float and isinstance(value, _TYPED):
+    if value.__class__ is not float and (isinstance(value, bool) or is_typed(value)):
         element = np.asarray(value)
         status = lib.scalar(byref(handle), code_of(element.dtype), element.tobytes())
     elif isinstance(value, float):
@@ -99,7 +95,7 @@ class Call:
         if value is None:
             return None
         if not isinstance(value, _matrix.Matrix):
-            if self._anchored and isinstance(value, NUMBERS):
+            if self._anchored and is_number(value):
                 self._held.append(handle := scalar(value, self._values))
                 return handle
             # A recording takes a copy, so that it fixes host values on the CPU as it does elsewhere.

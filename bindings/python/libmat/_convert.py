@@ -6,12 +6,11 @@ import ctypes
 import sys
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _call, _device, _matrix
 from ._abi import lib
 from ._dtypes import BF16, code_of, dtype_of
 from ._errors import ArgumentError, DTypeError, Error, ScalarOverflowError, ShapeError, check, integer
+from ._lazy import is_array, is_number, np
 from ._lifetime import Payload, drop
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ def host_array(data: Any, dtype: Any = None) -> NDArray[Any]:
 
 def as_column(value: Any) -> Any:
     """An operand for a place where a 1-D input means one column."""
-    if isinstance(value, (_matrix.Matrix, *_call.NUMBERS)) or getattr(value, "ndim", 1) != 1:
+    if isinstance(value, _matrix.Matrix) or is_number(value) or getattr(value, "ndim", 1) != 1:
         return value
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
         return asarray(value).T
@@ -100,14 +99,14 @@ def asarray(
     its device unless one is given. `copy=True` always copies, and `copy=False` raises rather than copy.
     """
     code = None if dtype is None else code_of(dtype)
-    if hasattr(data, "__dlpack__") and not isinstance(data, (np.ndarray, _matrix.Matrix)):
+    if hasattr(data, "__dlpack__") and not isinstance(data, _matrix.Matrix) and not is_array(data):
         from ._dlpack import receive
 
         return receive(data, dtype, device, copy)
     if isinstance(data, _matrix.Matrix):
         return _from_matrix(data, code, data._device if device is None else _device.device(device), copy)
     home = _device.device(device)
-    if isinstance(data, (list, tuple, *_call.NUMBERS)):
+    if isinstance(data, (list, tuple)) or is_number(data):
         _must_copy(copy, f"a {type(data).__name__} has no memory to share")
         array = host_array(data, None if code in (None, BF16) else dtype_of(code or 0))
         copy = True

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from . import _device
-from ._call import NUMBERS, home_of, operate
+from ._call import home_of, operate
 from ._convert import asarray, host_array, shape_of
 from ._dtypes import F64, I64, code_of
+from ._lazy import is_number
 from ._matrix import Matrix
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def arange(
 ) -> Matrix:
     """One row of `start + i * step`, up to but without `stop`. One number alone is `stop`."""
     bounds = [0, start, step] if stop is None else [start, stop, step]
-    numbers = [bound if isinstance(bound, NUMBERS) else asarray(bound).item() for bound in bounds]
+    numbers = [bound if is_number(bound) else asarray(bound).item() for bound in bounds]
     whole = all(hasattr(number, "__index__") for number in numbers)
     code = code_of(dtype) if dtype is not None else I64 if whole else F64
     return operate("arange", None, _device.device(device), code, *numbers)

@@ -10,10 +10,9 @@ from _thread import get_ident
 from ctypes import byref, c_int32, c_int64, c_void_p
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import numpy as np
-
 from ._abi import lib
 from ._errors import ArgumentError, DTypeError, Error, StateError, c_string, check, fitted
+from ._lazy import is_integer, np
 from ._lifetime import Payload, drop
 from ._record import Record
 
@@ -201,7 +200,7 @@ def private_cpu() -> Device:
 
 def arena(memory: Any, /) -> Device:
     """A CPU device that lives in `memory`, a writable buffer or a number of bytes, and works on the calling thread."""
-    if isinstance(memory, (int, np.integer)):
+    if is_integer(memory):
         if memory < 0:
             raise ArgumentError(f"arena: the size {memory} is negative")
         memory = np.empty(int(memory), np.uint8)

@@ -5,19 +5,23 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ._abi import lib
 from ._errors import DTypeError
+from ._lazy import np
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-BOOL, I64, F16, BF16, F32, F64 = 1, 5, 10, 11, 12, 13
+BOOL, I64, U64, F16, BF16, F32, F64 = 1, 5, 9, 10, 11, 12, 13
 
-_NAMES = ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", None, "f4", "f8")
-_NUMPY = {code: np.dtype(name) for code, name in enumerate(_NAMES, BOOL) if name}
-_CODES = {dtype: code for code, dtype in _NUMPY.items()}
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_NAMES = dict(enumerate(["bool", *_INTEGERS, "float16", "bfloat16", "float32", "float64"], BOOL))
+_BY_NAME = {name: code for code, name in _NAMES.items()} | {"bf16": BF16}
+
+
+@functools.cache
+def _by_dtype() -> dict[np.dtype[Any], int]:
+    return {dtype_of(code): code for code in _NAMES if code != BF16}
 
 
 @functools.cache
@@ -31,20 +35,23 @@ def bfloat16() -> np.dtype[Any]:
     return dtype
 
 
+@functools.cache
 def dtype_of(code: int) -> np.dtype[Any]:
     """The dtype that the library numbers `code`."""
-    return bfloat16() if code == BF16 else _NUMPY[code]
+    return bfloat16() if code == BF16 else np.dtype(_NAMES[code])
 
 
 def code_of(dtype: DTypeLike | None) -> int:
     """The library's number for `dtype`, in either byte order. None is float64, as in NumPy."""
-    if isinstance(dtype, str) and dtype in ("bfloat16", "bf16"):
-        return BF16
+    if dtype is None:
+        return F64
+    if isinstance(dtype, str) and dtype in _BY_NAME:
+        return _BY_NAME[dtype]
     try:
         resolved = np.dtype(dtype)
     except (TypeError, ValueError) as cause:
         raise DTypeError(f"{cause}; types have NumPy's names, such as 'float32'") from None
-    code = _CODES.get(resolved if resolved.isnative else resolved.newbyteorder("="))
+    code = _by_dtype().get(resolved if resolved.isnative else resolved.newbyteorder("="))
     if code:
         return code
     if resolved.kind == "V" and resolved == bfloat16():

@@ -11,15 +11,14 @@ from _thread import get_ident
 from ctypes import CFUNCTYPE, POINTER, c_int32, c_int64, c_void_p, py_object
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ._abi import lib
-from ._call import NUMBERS, Call, Operands, adopt, operate, target, update
+from ._call import Call, Operands, adopt, operate, target, update
 from ._convert import asarray, host_array, shared_array
 from ._device import private_cpu
 from ._dtypes import code_named, code_of, dtype_of, short_name
 from ._errors import ArgumentError, DTypeError, ShapeError, fitted, hand_back
 from ._function import Function, construct
+from ._lazy import is_number, np
 from ._matrix import Matrix
 
 if TYPE_CHECKING:
@@ -171,7 +170,7 @@ def on_host(function: Callable[..., Any], /, *operands: Operand, out: Matrix | N
     if not callable(function):
         raise DTypeError(f"on_host takes the function first, not {type(function).__name__}")
     # A number is handed over as itself.
-    payload = function, [x if isinstance(x, NUMBERS) else None for x in operands]
+    payload = function, [x if is_number(x) else None for x in operands]
     Call("on_host", (*operands, out)).keep(payload)
     return operate("on_host", out, Operands(operands), len(operands), _run_on_host, None, id(payload))
 

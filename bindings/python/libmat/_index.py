@@ -5,12 +5,11 @@ from __future__ import annotations
 from ctypes import byref, c_void_p
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _call, _convert, _matrix
 from ._abi import lib
 from ._dtypes import BOOL, F16
 from ._errors import ArgumentError, OutOfRangeError, check
+from ._lazy import is_array, is_integer, is_number, np
 
 if TYPE_CHECKING:
     from ._matrix import Matrix
@@ -30,7 +29,7 @@ def _two_keys(key: Any) -> list[Any]:
 
 
 def _is_integer(key: Any) -> bool:
-    return isinstance(key, (int, np.integer)) and not isinstance(key, bool)
+    return is_integer(key) and not isinstance(key, bool)
 
 
 def _positions(key: Any, axis: int, length: int) -> range:
@@ -95,12 +94,12 @@ def get(x: Matrix, key: Any) -> Matrix:
 
 
 def _is_mask_of(key: Any, x: Matrix) -> bool:
-    return isinstance(key, (_matrix.Matrix, np.ndarray)) and key.dtype == bool and key.shape == x.shape
+    return (isinstance(key, _matrix.Matrix) or is_array(key)) and key.dtype == bool and key.shape == x.shape
 
 
 def put(x: Matrix, key: Any, values: Operand) -> None:
     """`values` broadcasts to the selection and takes any cast. A mask of elements takes one value."""
-    if _is_mask_of(key, x) and (isinstance(values, _call.NUMBERS) or np.shape(values) == (1, 1)):
+    if _is_mask_of(key, x) and (is_number(values) or np.shape(values) == (1, 1)):
         value = _call.operate("full", None, x._device, x._code, 1, 1, values)
         _call.operate("where", x, key, value, x)
         return
@@ -111,7 +110,7 @@ def put(x: Matrix, key: Any, values: Operand) -> None:
     if indices is None:
         _call.update("assign", view, values)
         return
-    if isinstance(values, _call.NUMBERS):
+    if is_number(values):
         values = _call.operate("full", None, x._device, x._code, 1, 1, values)
     home = None if isinstance(values, _matrix.Matrix) else x._device
     _call.update("put", view, indices, _convert.asarray(values, x.dtype, device=home), axis)

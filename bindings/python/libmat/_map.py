@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from ._call import NUMBERS, Call, operate, tracer_among
+from ._call import Call, operate, tracer_among
 from ._convert import as_column, asarray
 from ._errors import DTypeError, ShapeError
 from ._function import Function, fn
+from ._lazy import is_number
 from ._matrix import Matrix
 from ._reduce import AXIS_ALL, axis_code
 from ._trace import kind_of, trace
@@ -120,7 +121,7 @@ def col_op(x: Operand, col: Operand, function: Mappable, /, *, out: Matrix | Non
 
 
 def _shape(x: Any) -> tuple[int, int]:
-    return (1, 1) if isinstance(x, NUMBERS) else asarray(x).shape
+    return (1, 1) if is_number(x) else asarray(x).shape
 
 
 def _short_form(name: str, out: Matrix | None, function: Mappable, *operands: Any) -> Matrix:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from ctypes import byref, c_void_p
+from ctypes import byref, c_bool, c_double, c_int64, c_uint64, c_void_p
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from . import _call, _convert, _index, _numpy, _reduce
 from ._abi import lib, unchecked
-from ._dtypes import BOOL, F16, F64, code_of, dtype_of
+from ._dtypes import BOOL, F16, F64, I64, U64, code_of, dtype_of
 from ._errors import DTypeError, ShapeError, UnsupportedError, check, failure
+from ._lazy import is_array, is_number, np
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 
     Method = Callable[["Matrix", Operand], "Matrix"]
 
+_ITEMS: dict[int, tuple[int, Any]] = {BOOL: (BOOL, c_bool), U64: (U64, c_uint64)}
 _new = object.__new__
 _rows, _cols, _dtype_of = map(unchecked, ("rows", "cols", "dtype_of"))
 
@@ -95,7 +95,7 @@ def apply_shaped(name: str, out: Matrix | None, x: Any, y: Any) -> Matrix:
 
 
 def _is_operand(value: object) -> bool:
-    return isinstance(value, (Matrix, np.ndarray, list, tuple, range, *_call.NUMBERS))
+    return isinstance(value, (Matrix, list, tuple, range)) or is_number(value) or is_array(value)
 
 
 def _apply_operator(name: str, out: Matrix | None, x: Any, y: Any) -> Any:
@@ -232,11 +232,11 @@ class Matrix:
     def item(self) -> Any:
         """Waits for the one element, and gives it as a Python number."""
         code = self._code
-        wide = F64 if code >= F16 else code
-        value = np.empty((), dtype_of(wide))
+        wide, kind = (F64, c_double) if code >= F16 else _ITEMS.get(code, (I64, c_int64))
+        value = kind()
         self._device._entered()
-        check(lib.item(value.ctypes.data, wide, self._handle))
-        return value.item()
+        check(lib.item(byref(value), wide, self._handle))
+        return value.value
 
     def clip(self, min: Operand | None = None, max: Operand | None = None, out: Matrix | None = None) -> Matrix:
         """See `mat.clip`."""

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
 from . import _device
 from ._call import Operands, home_of, operate, target, update
 from ._convert import asarray, shape_of
 from ._errors import ArgumentError, choice
+from ._lazy import is_integer, np
 from ._matrix import Matrix, keyword_unary
 from ._reduce import axis_code
 
@@ -107,7 +106,7 @@ def _indices(indices: Operand) -> Any:
     """Indices as a matrix or array. NumPy would make floats of an empty list."""
     if isinstance(indices, (list, tuple, range)) and not indices:
         return np.empty(0, np.int64)
-    return np.asarray(indices) if isinstance(indices, (int, np.integer)) else indices
+    return np.asarray(indices) if is_integer(indices) else indices
 
 
 def take(x: Operand, /, indices: Operand, axis: int | None = None, out: Matrix | None = None) -> Matrix:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _call, _convert, _matrix, _reduce
 from ._abi import PROTOTYPES, lib
 from ._dtypes import BF16
 from ._errors import ArgumentError, StateError, check
+from ._lazy import np
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray

@@ -10,8 +10,6 @@ import pickle
 import sys
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ._convert import asarray
 from ._device import Device, device
 from ._dtypes import code_named, dtype_of, short_name
@@ -19,6 +17,7 @@ from ._errors import BackendError, DeviceError, DTypeError, FileError, FormatErr
 from ._file import file_error
 from ._function import Function, parse
 from ._host import Spans, block
+from ._lazy import np
 from ._map import Fused
 from ._trace import trace
 from .random import Generator

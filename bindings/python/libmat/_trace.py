@@ -6,14 +6,13 @@ import math
 import struct
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import numpy as np
-
-from ._call import NUMBERS, operate
+from ._call import operate
 from ._convert import host_array
 from ._device import private_cpu
 from ._dtypes import BF16, code_of, short_name
 from ._errors import ParseError, ScalarOverflowError, TraceError
 from ._function import Function, parse
+from ._lazy import is_array, is_number, is_typed, np
 from ._matrix import Matrix
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ def _float_literal(value: float) -> str:
 
 def literal(value: Any) -> str:
     """Text that reads back as exactly `value`, weak or typed as it is."""
-    if isinstance(value, np.generic):
+    if is_typed(value):
         code = code_of(value.dtype)
         return f"{short_name(code)}({literal(float(value) if code == BF16 else value.item())})"
     if isinstance(value, float):
@@ -51,7 +50,7 @@ def kind_of(value: Any) -> Kind:
     """What a trace may depend on of an operand."""
     if isinstance(value, Matrix):
         return value._code
-    if isinstance(value, NUMBERS):
+    if is_number(value):
         return type(value)
     return code_of((value if isinstance(value, np.ndarray) else host_array(value)).dtype)
 
@@ -74,7 +73,7 @@ class Trace:
             if value._trace is not self or not self.open:
                 raise TraceError("a traced value was used outside the function that it belongs to")
             return value._name
-        if isinstance(value, NUMBERS):
+        if is_number(value):
             return literal(value)
         if id(value) not in self._captured:
             self._captured[id(value)] = f"x{len(self.kinds)}", value
@@ -181,7 +180,9 @@ def trace(function: Callable[..., Any], kinds: Sequence[Kind]) -> tuple[Function
         returned = function(*(Tracer(current, f"x{index}") for index in range(len(kinds))))
         several = isinstance(returned, (tuple, list))
         results = list(returned) if several else [returned]
-        if not results or not all(isinstance(result, (Matrix, np.ndarray, *NUMBERS)) for result in results):
+        if not results or not all(
+            isinstance(result, Matrix) or is_number(result) or is_array(result) for result in results
+        ):
             raise TraceError(f"a traced function must return one value or a tuple of them, not {returned!r}")
         text = current.expression(results)
     finally:

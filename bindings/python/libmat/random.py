@@ -6,9 +6,10 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from . import _device
-from ._call import NUMBERS, operate
+from ._call import operate
 from ._convert import asarray, shape_of
 from ._dtypes import code_of
+from ._lazy import is_number
 from ._matrix import Matrix
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Generator:
 
         Of a single row, which is what a 1-D input becomes, the elements are shuffled.
         """
-        if isinstance(x, NUMBERS) or getattr(x, "ndim", None) == 0:
+        if is_number(x) or getattr(x, "ndim", None) == 0:
             return operate("random_permutation", None, self.state, x)
         if not isinstance(x, Matrix):
             home = self.state._device

@@ -85,6 +85,15 @@ def test_import_refuses_another_abi(tmp_path):
     assert "ImportError" in result.stderr and "has ABI 2.0" in result.stderr
 
 
+def test_numpy_is_imported_only_when_it_is_needed():
+    program = """
+import sys, libmat as mat
+x = mat.ones((4, 4), "float32")
+y = mat.fuse(lambda v: mat.exp(v - 1) * 2.5)(2 - x)
+print((y @ y)[1:, 0].sum().item(), "numpy" in sys.modules, x.dtype, "numpy" in sys.modules)"""
+    assert run_python("-c", program).stdout.split() == ["75.0", "False", "float32", "True"]
+
+
 def test_import_names_a_missing_library(tmp_path):
     result = run_python("-c", "import libmat", MAT_LIBRARY=str(tmp_path / "absent.so"))
     assert "ImportError" in result.stderr and "absent.so" in result.stderr
