@@ -54,8 +54,10 @@ MAP_KERNEL(f32_from_f16) {
     const f16 *values = first;
     int64_t i = 0;
 #ifdef __F16C__
-    for (; i + 8 <= count; i += 8)
-        _mm256_storeu_ps(results + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(values + i))));
+    INDEPENDENT for (; i + 8 <= count; i += 8) {
+        __m128i halves = _mm_loadu_si128((const void *)(values + i));
+        _mm256_storeu_ps(results + i, _mm256_cvtph_ps(halves));
+    }
 #endif
     for (; i < count; i++) results[i] = f16_to_f32(values[i]);
 }
@@ -65,9 +67,10 @@ MAP_KERNEL(f16_from_f32) {
     const f32 *values = first;
     int64_t i = 0;
 #ifdef __F16C__
-    for (; i + 8 <= count; i += 8)
-        _mm_storeu_si128((void *)(results + i),
-                         _mm256_cvtps_ph(_mm256_loadu_ps(values + i), _MM_FROUND_TO_NEAREST_INT));
+    INDEPENDENT for (; i + 8 <= count; i += 8) {
+        __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(values + i), _MM_FROUND_TO_NEAREST_INT);
+        _mm_storeu_si128((void *)(results + i), halves);
+    }
 #endif
     for (; i < count; i++) results[i] = f32_to_f16(values[i]);
 }

@@ -30,20 +30,22 @@ enum { PACK = 16, RUNS_AHEAD = 8, SHORT_RUN_BYTES = 1024, LONG_RUN_BYTES = 2048 
                  : ZIPPED_##type(a, b, 8, start))
 
 /* Transposes the squares, one pack a side, that a vector's packs belong to. Each round zips the first half of the rows
- * with the second. */
-#define DEFINE_SQUARES(type)                                                                                   \
-    INLINE void transpose_##type(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int size) { \
-        const int side = PACK / size;                                                                          \
-        type rows[PACK], zipped[PACK];                                                                         \
-        UNROLLED_FOR(i, side) rows[i] = load_##type(from + i * from_pitch, side * from_pitch);                 \
-        UNROLLED for (int round = 1; round < side; round *= 2) {                                               \
-            UNROLLED_FOR(i, side / 2) {                                                                        \
-                zipped[i + i] = ZIPPED(type, rows[i], rows[i + side / 2], size, 0);                            \
-                zipped[i + i + 1] = ZIPPED(type, rows[i], rows[i + side / 2], size, 8);                        \
-            }                                                                                                  \
-            UNROLLED_FOR(i, side) rows[i] = zipped[i];                                                         \
-        }                                                                                                      \
-        UNROLLED_FOR(i, side) memcpy(to + i * to_pitch, &rows[i], sizeof(type));                               \
+ * with the second. Only the first `loads` rows are read, and the first `stores` written, in order. */
+#define DEFINE_SQUARES(type)                                                                                       \
+    INLINE void transpose_##type(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int size,       \
+                                 int64_t loads, int64_t stores) {                                                  \
+        const int side = PACK / size;                                                                              \
+        type rows[PACK], zipped[PACK];                                                                             \
+        UNROLLED_FOR(i, side) rows[i] = load_##type(from + smaller(i, loads - 1) * from_pitch, side * from_pitch); \
+        UNROLLED for (int round = 1; round < side; round *= 2) {                                                   \
+            UNROLLED_FOR(i, side / 2) {                                                                            \
+                zipped[i + i] = ZIPPED(type, rows[i], rows[i + side / 2], size, 0);                                \
+                zipped[i + i + 1] = ZIPPED(type, rows[i], rows[i + side / 2], size, 8);                            \
+            }                                                                                                      \
+            UNROLLED_FOR(i, side) rows[i] = zipped[i];                                                             \
+        }                                                                                                          \
+        UNROLLED_FOR(i, side)                                                                                      \
+            if (i < stores) memcpy(to + i * to_pitch, &rows[i], sizeof(type));                                     \
     }
 
 typedef u8 single __attribute__((vector_size(PACK)));
@@ -81,18 +83,35 @@ INLINE void transpose_strips(strided to, strided from, int64_t rows, int64_t col
             char *target = to.at + r * to_pitch + c * size;
             const char *source = from.at + c * from_pitch + r * size;
             if (squares == 2)
-                transpose_pair(target, to_pitch, source, from_pitch, size);
+                transpose_pair(target, to_pitch, source, from_pitch, size, side, side);
             else
-                transpose_single(target, to_pitch, source, from_pitch, size);
+                transpose_single(target, to_pitch, source, from_pitch, size, side, side);
         }
     }
 }
 
 INLINE void transpose(strided to, strided from, int64_t rows, int64_t cols, int size) {
+    /* A pair of bytes would read 32 columns at once, which the cache cannot keep apart. */
     if (HAS_PAIRS && cols * size >= 2 * PACK && size > 1)
         transpose_strips(to, from, rows, cols, size, 2);
     else
         transpose_strips(to, from, rows, cols, size, 1);
+}
+
+/* The same where one side is shorter than a pack, and dense. Its packs run on into the next lines, so the last of those
+ * are left: it advances `to` and `from` past what it has done. */
+INLINE void transpose_short(strided *to, strided *from, int64_t *rows, int64_t *cols, int size) {
+    const int64_t side = PACK / size, to_pitch = to->row_stride * size, from_pitch = from->col_stride * size;
+    for (; *rows < side && from->col_stride == *rows && *cols >= 2 * side; *cols -= side) {
+        transpose_single(to->at, to_pitch, from->at, from_pitch, size, side, *rows);
+        to->at += PACK;
+        from->at += side * from_pitch;
+    }
+    for (; *cols < side && to->row_stride == *cols && *rows >= 2 * side; *rows -= side) {
+        transpose_single(to->at, to_pitch, from->at, from_pitch, size, *cols, side);
+        to->at += side * to_pitch;
+        from->at += PACK;
+    }
 }
 
 static void copy_rows(strided to, strided from, int64_t rows, int64_t bytes, int64_t size) {

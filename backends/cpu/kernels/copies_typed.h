@@ -51,6 +51,7 @@ static void TYPED(copy)(strided to, strided from, int64_t rows, int64_t cols) {
         if (TYPED(copy_narrow)(to, from, rows, cols, 2) || TYPED(copy_narrow)(to, from, rows, cols, 3) ||
             TYPED(copy_narrow)(to, from, rows, cols, 4))
             return;
+        if (from.row_stride == 1 && smaller(rows, cols) > 4) transpose_short(&to, &from, &rows, &cols, sizeof(T));
     }
     if (cols < rows && cols < PACK) turn(&to, &from, &rows, &cols);
     for (int64_t r = 0; r < rows; r++)

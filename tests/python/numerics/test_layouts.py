@@ -73,6 +73,13 @@ def test_every_width(device, rng):
             assert_equal(mat.add_row(upload(x, device), upload(row, device)), x + row, (dtype, cols))
 
 
+@each_type([U8, F16], few=[U8])
+def test_transposes_of_every_short_side(device, dtype, rng):
+    for side in some(device, list(range(2, 19)), 2):
+        for shape in [(side, 203), (203, side)]:
+            check_copy(device, random_bits(rng, shape, dtype), "transposed", "dense")
+
+
 def test_results_too_large_for_the_cache(device, rng):
     """Past 8 MiB the CPU writes around its caches, in whole lines."""
     x, y = (small_integers(rng, (2051, 2053), F32) for _ in range(2))
