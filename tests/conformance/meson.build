@@ -5,6 +5,7 @@ conformance = executable(
     'cache.c',
     'closures.c',
     'devices.c',
+    'dlpack.c',
     'expressions.c',
     'graphs.c',
     'matrices.c',
