@@ -149,7 +149,7 @@ static int64_t lay_out_tiled(const request *r) {
     l->tile_bytes = (uint16_t)(bytes + bytes / 8);
     choose_pack(r, PACK_BYTES, narrow);
     /* Rows that start anywhere write parts of sectors at a tile's edges, so their tiles are flat and wide. */
-    bool ragged = l->v * size < PACK_BYTES;
+    bool ragged = size > 1 && l->v * size < PACK_BYTES;
     low &= !ragged || r->rows <= WARP;
     l->stage_v = (uint8_t)(dense && low ? aligned : smaller(aligned, strides & -strides));
     l->stage_wraps = r->rows & (l->stage_v - 1);
@@ -203,8 +203,8 @@ static int64_t lay_out_rows(const request *r) {
     int64_t packs = r->cols / l->v, most = larger((k->widest == 8 ? 16 : 32) / larger(k->full_loads, 1) / l->v, 1);
     int64_t usual = smaller(larger(16 / l->v, 1), most), threads = smaller(THREADS / 2, r->limits->most_threads);
     int64_t group = power_of_two_above(divide_up(packs, usual));
-    /* Threads that are a whole row apart share no sector, so a short row gets several if that leaves none idle. */
-    int64_t least_bytes = power_of_two_above(packs) == packs ? SECTOR_BYTES : PACK_BYTES / 2;
+    /* Threads that are a whole row apart share no sector, so a short row gets several if that leaves few idle. */
+    int64_t least_bytes = power_of_two_above(packs) == packs ? SECTOR_BYTES : packs > 8 ? PACK_BYTES / 2 : 0;
     group = larger(group, smaller(least_bytes / (l->v * k->widest), power_of_two_below(packs)));
     group = smaller(group, k->multipass ? r->limits->most_threads : threads);
     int64_t share = divide_up(packs, group);
