@@ -132,7 +132,7 @@ TRIANGLE_AND_MATRIX(trsm)
 
 /* clang-format off */
 ABSENT(BLAS(rot)) ABSENT(BLAS(rotg)) ABSENT(BLAS(rotm)) ABSENT(BLAS(rotmg))
-ABSENT(BLAS(gbmv)) ABSENT(BLAS(sbmv)) ABSENT(BLAS(tbmv)) ABSENT(BLAS(tbsv))
+ABSENT(BLAS(gbmv)) ABSENT(BLAS(sbmv)) ABSENT(BLAS(tbmv)) ABSENT(BLAS(tbsv)) ABSENT(BLAS(gemmtr))
 ABSENT(BLAS(spmv)) ABSENT(BLAS(spr)) ABSENT(BLAS(spr2)) ABSENT(BLAS(tpmv)) ABSENT(BLAS(tpsv))
 /* clang-format on */
 

@@ -27,12 +27,21 @@ INLINE partial pass(int stage, element e[U][V], const line *l, area t, idx row, 
 }
 
 KERNEL void run(PARAMETERS) {
+    /* PoCL 6 aborts on shared memory that is declared and not used. */
+#if GROUP > 1
     SHARED partial shared[GROUP_ROOM];
+#else
+    LOCAL partial *shared = 0;
+#endif
+#if TILES
+    SHARED word16 tiles[TILES * TILE_BYTES / 16];
+#else
+    LOCAL word16 *tiles = 0;
+#endif
     const idx parts = RESIDENT || MULTIPASS ? 1 : (idx)a.g.parts, part = BLOCK % parts;
     const idx top = BLOCK / parts * (THREADS / GROUP), wanted = top + THREAD / GROUP, row = least(wanted, ROWS - 1);
     const idx first = (part * U * GROUP + THREAD % GROUP) * V;
     const int passes = MULTIPASS ? STAGES : 1;
-    SHARED word16 tiles[TILES * TILE_BYTES / 16 + 1];
     const area t = {top, 0, least(THREADS / GROUP, ROWS - top), COLS, COLS, (LOCAL char *)tiles};
     element e[U][V];
     line l;
