@@ -17,7 +17,7 @@ if get_option('examples')
         expect,
         args: [promise, 'device == ' + device, 'host fallbacks == 0', '--', on_device, device, examples[name]],
         depends: plugins,
-        env: name == 'digits' ? {'POCL_EXTRA_BUILD_FLAGS': ''} : {}, # Training is long enough to repay the optimiser.
+        env: {'POCL_EXTRA_BUILD_FLAGS': ''}, # With the optimiser, as users have it. PoCL 6 fails on k-means without.
         workdir: meson.project_source_root(),
         suite: 'examples',
         timeout: 300,
