@@ -5,15 +5,18 @@
 #include <stdlib.h>
 
 enum {
-    TILE_BYTES = 4096, /* For a few rooms, which together stay in L1. */
+    TILE_BYTES = 4096, /* FEW_ROOMS of these stay in L1 together. */
     FEW_ROOMS = 8,
-    LONG_TILE_BYTES = 16384, /* Where hardly anything is kept, and memory is faster in long runs. */
-    FOLDED_TILE_BYTES = 2 * STREAMS * LONG_TILE_BYTES, /* Where nothing is, since the tile is read where it lies. */
+    LONG_TILE_BYTES = 16384, /* For a script that keeps hardly anything: memory is faster in long runs. */
+    FOLDED_TILE_BYTES = 2 * STREAMS * LONG_TILE_BYTES, /* For one that folds a tile where it lies. */
     ARENA_TILE_BYTES = 512,
-    CROSSED_SIDE_BYTES = 256,        /* Of a tile that is read down its columns and written along its rows. */
-    CROSSED_ROOMS_BYTES = 320 << 10, /* All such tiles together, if memory needs longer runs: they stay in L2. */
-    PART_COST = 1 << 19,             /* Some 7 microseconds of work. */
-    WAKING_PARTS = 8, /* Less work than this is not worth waking a thread for, unless more keeps coming. */
+    SQUARE_SIDE_BYTES = 256,
+    TALL_ROOMS_BYTES = 320 << 10, /* All of a script's tall tiles, which stay in L2 together. */
+};
+
+enum {
+    PART_COST = 1 << 19, /* Some 7 microseconds of work. */
+    WAKING_PARTS = 8,    /* Less work than this is not worth waking a thread for, unless more keeps coming. */
     MOST_PARTS = 256,
 };
 
@@ -40,24 +43,37 @@ static int64_t tile_bytes(const job *j) {
     return s->rooms[ROOM_TILE] > FEW_ROOMS ? TILE_BYTES / 2 : TILE_BYTES;
 }
 
+/* As many rows as `area` allows, in whole lines of any type, without leaving a sliver for another tile. */
+static void fit_height(job *j, int64_t area, int64_t least) {
+    int64_t height = larger(least, area / j->width / CACHE_LINE * CACHE_LINE);
+    j->height = height + CACHE_LINE > j->launch->rows ? j->launch->rows : height;
+}
+
+static void choose_square_tile(job *j, int64_t side) {
+    int64_t rows = j->launch->rows, cols = j->launch->cols;
+    int64_t area = smaller(rows, cols) < side / 2 ? LONG_TILE_BYTES / j->script->widest : side * side;
+    j->width = smaller(cols, larger(side, area / rows / CACHE_LINE * CACHE_LINE));
+    fit_height(j, area, side);
+}
+
+static void choose_tall_tile(job *j) {
+    int64_t rows = j->launch->rows, cols = j->launch->cols, size = j->script->widest;
+    int64_t area = TALL_ROOMS_BYTES / size / j->script->rooms[ROOM_TILE];
+    /* An odd number of lines keeps a tile's rows in different sets of the cache. Rows that start inside a line write
+     * two lines in part, which longer runs make up for. */
+    int64_t lines = cols * size % CACHE_LINE ? 9 : 5, run = lines * CACHE_LINE / size;
+    j->width = smaller(cols, larger(area / rows / run, 1) * run);
+    j->descends = true;
+    fit_height(j, area, CACHE_LINE);
+}
+
+/* A tile that is read down its columns and written along its rows. */
 static void choose_crossed_tile(job *j) {
-    const script *s = j->script;
-    int64_t rows = j->launch->rows, cols = j->launch->cols, size = s->widest;
-    int64_t wide = larger(CROSSED_SIDE_BYTES / size, CACHE_LINE), tall = wide, area = tall * wide;
-    j->descends = j->prefetches && !s->program->reduces && smaller(rows, cols) >= tall / 2;
-    if (j->descends) {
-        /* An odd number of lines keeps a tile's rows in different sets of the cache. Rows that start inside a line
-         * write two lines in part, which longer runs make up for. */
-        wide = (cols * size % CACHE_LINE ? 9 : 5) * CACHE_LINE / size;
-        area = CROSSED_ROOMS_BYTES / size / s->rooms[ROOM_TILE];
-        tall = CACHE_LINE;
-        j->width = smaller(cols, rows < area / wide ? area / rows / wide * wide : wide);
-    } else {
-        if (smaller(rows, cols) < tall / 2) area = LONG_TILE_BYTES / size;
-        j->width = smaller(cols, larger(wide, area / rows / CACHE_LINE * CACHE_LINE));
-    }
-    j->height = smaller(rows, larger(tall, area / j->width / CACHE_LINE * CACHE_LINE));
-    if (j->height + CACHE_LINE > rows) j->height = rows;
+    int64_t side = larger(SQUARE_SIDE_BYTES / j->script->widest, CACHE_LINE);
+    if (j->prefetches && !j->script->program->reduces && smaller(j->launch->rows, j->launch->cols) >= side / 2)
+        choose_tall_tile(j);
+    else
+        choose_square_tile(j, side);
 }
 
 static void choose_tile(job *j) {

@@ -23,8 +23,7 @@ struct capture {
     CUgraphExec graph;
 };
 
-/* Waiting for a whole context spoils any capture in it, so such a wait and libmat's own captures shut each other out.
- */
+/* Waiting for a whole context spoils any capture in it, so that and libmat's own captures shut each other out. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int open_captures;
 

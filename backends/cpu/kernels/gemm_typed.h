@@ -16,7 +16,6 @@ INLINE void TYPED(block)(const T *panel, int64_t pitch, int64_t depth, const T *
         for (int at = 0; at < vectors * VECTOR_BYTES; at += CACHE_LINE)
             __builtin_prefetch((char *)(c + j * of_c->col_stride) + at, 1);
     const int64_t down = of_b->row_stride, across = of_b->col_stride;
-
     for (int64_t k = 0; k < depth; k++, panel += pitch, b += down)
         UNROLLED_FOR(j, width)
             UNROLLED_FOR(v, vectors) sums[j][v] += ((const TYPED(vector) *)panel)[v] * b[j * across];
