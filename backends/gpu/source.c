@@ -343,8 +343,8 @@ void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t pointer
         text_of_geometry, text_of_access);
 }
 
-/* Compilers take minutes over a struct of a thousand members, so the structs have only the values that pass
- * from one generated function or stage to another. */
+/* Compilers take minutes over a struct of a thousand members, so the structs have only the values that pass from one
+ * generated function or stage to another. */
 static void find_shared(const writer *w) {
     EACH_INSTR(w, i) {
         const mat_instr *instr = &w->instrs[i];

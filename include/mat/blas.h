@@ -78,7 +78,9 @@ MAT_API mat_status mat_blas_trsv(mat_matrix **out, const mat_matrix *a, const ma
 
 /** @name Level 3. */
 /** @{ */
-/** `out = alpha * a + beta * b`, for `a` and `b` of one shape. A NULL `beta` is 0 here too; any other needs no `*out`.
+/**
+ * `out = alpha * a + beta * b`, for `a` and `b` of one shape. It never reads `out`, so `*out` may be NULL with any
+ * `beta`. A NULL `beta` is 0 here too.
  */
 MAT_API mat_status mat_blas_geam(mat_matrix **out, const mat_matrix *a, const mat_matrix *b, const mat_matrix *alpha,
                                  const mat_matrix *beta);
