@@ -15,11 +15,13 @@ machine_facts machine;
 static void choose_kernels(void) {
     struct {
         const char *name;
-        void (*fill)(kernel_table *); /* NULL if this machine cannot run them. */
+        void (*fill)(kernel_table *); /* NULL if they were not built, or this machine cannot run them. */
     } sets[] = {{"baseline", fill_kernels_baseline}, {"avx2", NULL}, {"avx512", NULL}};
-#if defined(__x86_64__)
+#if ISA_COUNT > 1
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets[1].fill = fill_kernels_avx2;
+#endif
+#if ISA_COUNT > 2
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl"))
         sets[2].fill = fill_kernels_avx512;

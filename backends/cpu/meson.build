@@ -1,12 +1,13 @@
 sleef = dependency('sleef', include_type: 'system')
 
 instruction_sets = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64'
-  avx2 = ['-mavx2', '-mfma', '-mf16c']
-  instruction_sets += {
-    'avx2': avx2,
-    'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512'],
-  }
+highest_isa = host_machine.cpu_family() == 'x86_64' ? get_option('cpu_isa') : 'baseline'
+avx2 = ['-mavx2', '-mfma', '-mf16c']
+if highest_isa != 'baseline'
+  instruction_sets += {'avx2': avx2}
+endif
+if highest_isa == 'avx512'
+  instruction_sets += {'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512']}
 endif
 
 kernel_sources = {
@@ -22,8 +23,8 @@ kernel_sources = {
     ),
     [],
   ],
-  # Only products may fuse a multiplication with an addition.
-  'gemm': [files('kernels/gemm.c'), ['-ffp-contract=fast']],
+  # Only products may fuse a multiplication with an addition. They are unrolled by hand, and -O3 only triples their size.
+  'gemm': [files('kernels/gemm.c'), ['-ffp-contract=fast'] + (get_option('optimization') == '3' ? ['-O2'] : [])],
 }
 
 kernel_flags = ['-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing', '-falign-loops=32']
@@ -55,6 +56,7 @@ modules += {
       'routine.c',
       'structured.c',
     ),
+    'c_args': '-DISA_COUNT=@0@'.format(instruction_sets.keys().length()),
     'link_whole': kernel_libraries,
     'dependencies': system + sleef,
   },

@@ -17,7 +17,8 @@ if get_option('examples')
         expect,
         args: [promise, 'device == ' + device, 'host fallbacks == 0', '--', on_device, device, examples[name]],
         depends: plugins,
-        env: {'POCL_EXTRA_BUILD_FLAGS': ''}, # With the optimiser, as users have it. PoCL 6 fails on k-means without.
+        # Training repays PoCL's optimiser, and PoCL 6 fails on k-means without it.
+        env: name in ['digits', 'kmeans'] ? {'POCL_EXTRA_BUILD_FLAGS': ''} : {},
         workdir: meson.project_source_root(),
         suite: 'examples',
         timeout: 300,

@@ -86,7 +86,7 @@ static const char *obstacle(void) {
     const char *isa = getenv("MAT_CPU_ISA");
     bool lacks_isa = target_is_host() && isa && !strstr(mat_device_description(probe), isa);
     mat_device_release(probe);
-    return lacks_isa ? "this machine lacks the instruction set in MAT_CPU_ISA" : NULL;
+    return lacks_isa ? "this machine or build lacks the instruction set in MAT_CPU_ISA" : NULL;
 }
 
 int main(int argc, char **argv) {

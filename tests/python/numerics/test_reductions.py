@@ -138,6 +138,7 @@ def test_axes_may_be_negative_but_not_out_of_range(device, rng):
 
 
 @each_axis
+@pytest.mark.costly
 def test_long_sums_stay_accurate(device, axis, rng):
     """Added one by one in f32, these would be wrong in the second digit."""
     x = np.full((4_000_000, 2), 0.1, F32)
@@ -155,6 +156,7 @@ def test_halves_accumulate_in_f32(device):
 
 
 @each_axis
+@pytest.mark.costly
 def test_sums_repeat_at_any_thread_count(device, axis, rng):
     for shape in [(1500, 1400), (3, 700_001), (700_001, 3)]:
         x = rng.standard_normal(shape, F32)

@@ -76,7 +76,8 @@ def install_and_train(wheel, folder):
 def test_installs_from_git_and_from_the_bundled_wheel(tmp_path):
     pip_wheel = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "--no-cache-dir")
     tools = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    run(*pip_wheel, "--wheel-dir", tmp_path, f"git+{ROOT.as_uri()}", env=tools)
+    quickly = ("--config-settings=setup-args=-Doptimization=0", "--config-settings=setup-args=-Dcpu_isa=baseline")
+    run(*pip_wheel, *quickly, "--wheel-dir", tmp_path, f"git+{ROOT.as_uri()}", env=tools)
     (plain,) = tmp_path.glob("*.whl")
     install_and_train(plain, tmp_path / "plain")
 
