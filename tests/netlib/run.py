@@ -73,6 +73,8 @@ def main(shim: str, tester: str, device: str) -> int:
 
     stem = f"{precision}blat{level}"
     brief = device == "opencl" and os.getenv("MAT_TEST_THOROUGH") != "1"
+    if brief and precision == "d":
+        skip("its kernels are slow to build; set MAT_TEST_THOROUGH=1")
     environment = {
         **os.environ,
         **(BRIEF_ENVIRONMENT if brief else {}),
