@@ -260,10 +260,11 @@ static void write_partial(const writer *w) {
     put(w->t, "    return p;\n}\n");
 }
 
-static void write_merge(const writer *w, bool in_order) {
-    put(w->t, "INLINE partial %s(int stage, partial p, partial q) {\n", in_order ? "append" : "merge");
+static void write_merge(const writer *w, const char *name, bool in_order) {
+    put(w->t, "INLINE partial %s(int stage, partial p, partial q) {\n", name);
     EACH_REDUCTION(w, i) {
         int op = reduction_primitive(w->instrs[i].op), stage = w->kernel->stages[i] - 1;
+
         if (has_index(w, i) && in_order)
             put(w->t, "    if (stage == %d && p.v%d == p.v%d && !(p.v%d %c= q.v%d)) p.v%d = q.v%d, p.i%d = q.i%d;\n",
                 stage, i, i, i, op == MAT_OP_MINIMUM ? '<' : '>', i, i, i, i, i);
@@ -372,8 +373,9 @@ void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layou
     write_struct(&w, false);
     write_struct(&w, true);
     write_partial(&w);
-    write_merge(&w, false);
-    write_merge(&w, true);
+    write_merge(&w, "merge", false);
+    /* PoCL 6 without its optimiser aborts on the shorter test, so only NVIDIA's compilers get it. */
+    write_merge(&w, "append", q->limits.shuffles);
     write_exchange(&w);
     write_functions(&w);
     put(t, "%s%s%s", k->program->reduces ? text_of_reduce : "", l->skeleton <= SKELETON_TILED ? text_of_sweep : "",

@@ -17,8 +17,7 @@ if get_option('examples')
         expect,
         args: [promise, 'device == ' + device, 'host fallbacks == 0', '--', on_device, device, examples[name]],
         depends: plugins,
-        # Training repays PoCL's optimiser, and PoCL 6 fails on k-means without it.
-        env: name in ['digits', 'kmeans'] ? {'POCL_EXTRA_BUILD_FLAGS': ''} : {},
+        env: name == 'digits' ? {'POCL_EXTRA_BUILD_FLAGS': ''} : {}, # Training is long enough to repay the optimiser.
         workdir: meson.project_source_root(),
         suite: 'examples',
         timeout: 300,
