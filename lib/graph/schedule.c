@@ -7,6 +7,10 @@ enum { SMALL_TEMPORARY = 1 << 20 };
 /* Idle slots are listed by class of size, eight to each power of two, so that finding one does not visit them all. */
 enum { CLASS_BITS = 3, SIZE_CLASSES = 64 << CLASS_BITS };
 
+/* A small temporary may hold a slot for long, while large ones come and go and each need a new one. So this many idle
+ * slots of a class are kept for temporaries of at least about half their size. */
+enum { SPARED_SLOTS = 2 };
+
 /* Memory that temporaries use in turn. */
 typedef struct slot {
     int64_t size;
@@ -71,12 +75,18 @@ static slot *take_idle(const scheduler *s, slot **list, int32_t index, bool orde
     return taken;
 }
 
+static slot **past_spared(slot **list) {
+    for (int i = 0; i < SPARED_SLOTS && *list; i++) list = &(*list)->next_idle;
+    return list;
+}
+
 /* An idle slot of the least class that is large enough, else of the greatest, which then grows, else a new slot. */
 static slot *choose_slot(scheduler *s, int32_t index, int64_t size) {
     bool ordered = s->graph->device->backend.capture_begin && size < SMALL_TEMPORARY;
     int own = (int)smaller(size_class(size), s->class_end);
     slot *chosen = NULL;
-    for (int i = own; !chosen && i < s->class_end; i++) chosen = take_idle(s, &s->idle[i], index, ordered);
+    for (int i = own; !chosen && i < s->class_end; i++)
+        chosen = take_idle(s, i - own <= 1 << CLASS_BITS ? &s->idle[i] : past_spared(&s->idle[i]), index, ordered);
     for (int i = own - 1; !chosen && i >= 0; i--) chosen = take_idle(s, &s->idle[i], index, ordered);
     if (!chosen) chosen = &s->slots[s->slot_count++];
     *chosen = (slot){.size = larger(chosen->size, size), .block = chosen->block, .former_users = chosen->users};

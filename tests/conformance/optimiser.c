@@ -133,6 +133,28 @@ TEST(optimiser, folds_nothing_that_is_still_wanted) {
     EXPECT(x.m, 8, 8, fmax(SUM(k, 8, at(x, i, k) * at(x, k, j)) + at(bias, 0, j), 0));
 }
 
+TEST(optimiser, lets_no_small_lasting_temporary_take_the_memory_of_large_passing_ones) {
+    enum { SIDE = 64, ROUNDS = 12 };
+    sample x = floats(SIDE, SIDE), row = floats(1, SIDE);
+    mat_matrix *identity = NEW(mat_eye, device, MAT_F32, SIDE, SIDE, 0), *lasting[ROUNDS];
+    int mark = kept_count();
+    OK(mat_graph_begin(device));
+    mat_matrix *line = row.m;
+    EACH(k, ROUNDS) {
+        mat_matrix *passing = NEW(mat_matmul, NEW(mat_add_row, NEW(mat_abs, x.m), line), identity);
+        line = lasting[k] = NEW(mat_matmul, NEW(mat_min, passing, 0), identity);
+    }
+    mat_matrix *all = drop_since(mark, NEW(mat_concatenate, (const mat_matrix *const *)lasting, ROUNDS, 0));
+    const int64_t large = sizeof(float) * SIDE * SIDE;
+    CHECK(launched(end_recording()).bytes < 3 * large);
+    double least[SIDE];
+    EACH(j, SIDE) {
+        least[j] = INFINITY;
+        EACH(i, SIDE) least[j] = fmin(least[j], fabs(at(x, i, j)));
+    }
+    EXPECT(all, ROUNDS, SIDE, at(row, 0, j) + (double)(i + 1) * least[j]);
+}
+
 TEST(optimiser, drops_dead_work) {
     sample x = floats(8, 8), y = floats(8, 8);
     int mark = kept_count();
