@@ -83,7 +83,7 @@ static mat_status check_gradients(const question *q, const mat_tape *tape) {
         if (!dtype_is_float(out->dtype))
             return fail(MAT_ERR_TYPE, "output %d is %s, and takes no gradient", i + 1, dtypes[out->dtype].name);
     }
-    return views_check_apart("outputs", "", q->gradients, q->count);
+    return views_check_apart(NULL, "outputs", "", q->gradients, q->count);
 }
 
 static void seed(backward *b, const mat_matrix *value, const mat_matrix *weight) {

@@ -37,7 +37,7 @@ static void check_parameters(call *c, mat_matrix *const *parameters, int32_t cou
             !call_try(c, matrix_check_output(p)))
             return;
     }
-    call_try(c, views_check_apart("parameters", "; give shared weights once", parameters, count));
+    call_try(c, views_check_apart(NULL, "parameters", "; give shared weights once", parameters, count));
 }
 
 static void make_state(call *c, mat_matrix *out, mat_dtype dtype, const mat_matrix *shape, double value) {

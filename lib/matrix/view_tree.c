@@ -5,6 +5,8 @@
 
 #include "device/device.h"
 
+#include <mat/fn.h>
+
 /* Addresses seldom have more bits, and those that do only share keys. */
 enum { ADDRESS_BITS = 48 };
 
@@ -135,13 +137,15 @@ int32_t view_list_find(const view_list *list, const mat_matrix *x, int32_t count
     return found ? (int32_t)((const listed_view *)found - list->views) + 1 : 0;
 }
 
-mat_status views_check_apart(const char *what, const char *advice, mat_matrix *const *views, int32_t count) {
+mat_status views_check_apart(mat_device *heap, const char *what, const char *advice, mat_matrix *const *views,
+                             int32_t count) {
     if (count < 2) return MAT_OK;
-    view_list list;
-    TRY(view_list_init(&list, NULL, count));
+    listed_view few[MAT_MAX_OUTPUTS];
+    view_list list = {.views = few};
+    if (count > COUNT_OF(few)) TRY(view_list_init(&list, heap, count));
     int32_t met = 0;
     while (list.count < count && !(met = view_list_find(&list, views[list.count], list.count)))
         view_list_add(&list, views[list.count]);
-    view_list_free(&list);
+    if (list.views != few) view_list_free(&list);
     return met ? fail(MAT_ERR_ARGUMENT, "%s %d and %d overlap%s", what, met, list.count + 1, advice) : MAT_OK;
 }

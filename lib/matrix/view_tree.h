@@ -47,7 +47,9 @@ void view_list_add(view_list *list, const mat_matrix *x); /* It may be NULL. */
 /* The number, from 1, of one of the first `count` views that overlaps `x`, or 0. */
 int32_t view_list_find(const view_list *list, const mat_matrix *x, int32_t count);
 
-/* Refuses a list in which two of `what` overlap, with `advice` after the message. Any of them may be NULL. */
-mat_status views_check_apart(const char *what, const char *advice, mat_matrix *const *views, int32_t count);
+/* Refuses a list in which two of `what` overlap, with `advice` after the message. Any of them may be NULL. Only a
+ * long list takes memory. */
+mat_status views_check_apart(mat_device *heap, const char *what, const char *advice, mat_matrix *const *views,
+                             int32_t count);
 
 #endif

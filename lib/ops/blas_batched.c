@@ -1,4 +1,5 @@
 /* Many gemms in one call: a fixed stride apart, or in lists. */
+#include "matrix/view_tree.h"
 #include "ops/blas.h"
 #include "product/product.h"
 
@@ -68,11 +69,16 @@ mat_status mat_blas_gemm_strided_batched(mat_matrix **out, const mat_matrix *a, 
 }
 
 /* Whether any output overlaps an input of a later product. A new one overlaps nothing. */
-static bool feeds_later(mat_matrix *const *outputs, const mat_matrix *const *inputs, int32_t count) {
-    for (int32_t i = 0; i < count; i++)
-        for (int32_t j = i + 1; j < count && !matrix_is_blank(outputs[i]); j++)
-            if (matrices_overlap(outputs[i], inputs[j]) || matrices_overlap(outputs[i], inputs[count + j])) return true;
-    return false;
+static bool feeds_later(call *c, mat_matrix *const *outputs, const mat_matrix *const *inputs, int32_t count) {
+    view_list earlier;
+    if (!call_try(c, view_list_init(&earlier, c->device, count))) return false;
+    bool feeds = false;
+    for (int32_t i = 0; i < count && !feeds; i++) {
+        feeds = view_list_find(&earlier, inputs[i], i) || view_list_find(&earlier, inputs[count + i], i);
+        view_list_add(&earlier, matrix_is_blank(outputs[i]) ? NULL : outputs[i]);
+    }
+    view_list_free(&earlier);
+    return feeds;
 }
 
 int64_t shape_gemm_list(call *c, const mat_matrix *const *inputs, mat_matrix *const *outputs, int32_t count) {
@@ -93,7 +99,7 @@ int64_t shape_gemm_list(call *c, const mat_matrix *const *inputs, mat_matrix *co
 void lower_gemm_list(call *c, const operation *op, mat_matrix *const *outputs, UNUSED const mat_matrix *result) {
     const mat_matrix *const *inputs = op->inputs;
     int32_t count = op->input_count / 2 - 1;
-    bool waits = feeds_later(outputs, inputs, count);
+    bool waits = feeds_later(c, outputs, inputs, count);
     int64_t bytes = shape_gemm_list(c, inputs, outputs, count);
     product p = {MAT_ROUTINE_GEMM, .alpha = inputs[2 * count], .beta = inputs[2 * count + 1]};
     if (p.alpha->buffer) p.alpha = call_copy(c, call_blank(c), p.alpha);

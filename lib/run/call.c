@@ -1,5 +1,6 @@
 #include "run/call.h"
 
+#include "matrix/view_tree.h"
 #include "run/profile.h"
 #include "run/recorder.h"
 
@@ -78,11 +79,8 @@ OUTLINED static mat_status check_operands(call *c, mat_matrix *const *outputs, i
         if (!outputs[i]) continue;
         TRY(matrix_check_output(outputs[i]));
         TRY(matrix_admit(outputs[i], c->device));
-        for (int32_t j = 0; j < i; j++)
-            if (outputs[j] && matrices_overlap(outputs[i], outputs[j]))
-                return fail(MAT_ERR_ARGUMENT, "outputs %d and %d overlap", j + 1, i + 1);
     }
-    return MAT_OK;
+    return views_check_apart(c->device, "outputs", "", outputs, output_count);
 }
 
 static mat_status gather_outputs(call *c, mat_matrix *const *outputs, int32_t count) {
@@ -229,7 +227,7 @@ OUTLINED static void submit_beside_tapes(call *c, const task *t) {
 }
 
 OUTLINED static void rehearse(call *c, const task *t) {
-    runner r = {.device = c->device, .queue = c->device->queue, .prepare = true, .uncounted = c->uncounted};
+    runner r = {.device = c->device, .queue = c->device->queue, .prepare = MAT_WORK_PREPARE, .uncounted = c->uncounted};
     c->status = task_run(&r, t);
     buffer_release(r.staging);
 }

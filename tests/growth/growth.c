@@ -125,3 +125,22 @@ static int64_t end_layers(int count) {
 }
 
 Test(growth, of_fusing_layers) { expect_near_linear(end_layers); }
+
+static int64_t multiply_lists(int count) {
+    static mat_matrix *factors[MANY], *results[MANY];
+    mat_device *cpu;
+    OK(mat_device_open(&cpu, "cpu"));
+    for (int i = 0; i < count; i++) {
+        OK(mat_ones(&factors[i], cpu, MAT_F32, 2, 2));
+        OK(mat_empty(&results[i], cpu, MAT_F32, 2, 2));
+    }
+    const mat_matrix *const *list = (const mat_matrix *const *)factors;
+    steps = 0;
+    OK(mat_blas_gemm_batched(results, list, list, count, NULL, NULL));
+    int64_t taken = steps;
+    for (int i = 0; i < count; i++) mat_release(factors[i]), mat_release(results[i]);
+    mat_device_release(cpu);
+    return taken;
+}
+
+Test(growth, of_multiplying_lists) { expect_near_linear(multiply_lists); }
