@@ -7,6 +7,9 @@
 
 enum { RECENT_NODES = 64 };
 
+/* Branches get scratch of their own up to this much in all. Beyond it, those that want a large block take turns. */
+enum { SCRATCH_FOR_BRANCHES = 16 << 20, LARGE_BLOCK = 1 << 20 };
+
 typedef struct {
     CUgraphNode *tails; /* The native nodes that it ends in. */
     size_t tail_count;
@@ -60,6 +63,10 @@ mat_status synchronize_context(void) {
     return status;
 }
 
+static mat_status set_dependencies(const cuda_queue *q, const captured_node *on, unsigned mode) {
+    return CU(cuStreamUpdateCaptureDependencies, q->stream, on->tails, on->tail_count, mode);
+}
+
 static mat_status add_block(scratch_block **list, cuda_queue *q, size_t bytes) {
     void *memory;
     scratch_block *block = host->alloc(q->gpu.device, sizeof *block);
@@ -95,14 +102,33 @@ static void note_predecessor(capture *c, size_t earlier) {
     while (newest->after_all < c->node_count - 1 && newest_waits_for(c, newest->after_all)) newest->after_all++;
 }
 
-/* A node's launches follow one another, so they share a block, which may come from a node that it waits for. */
+/* The link to a block of `bytes` or more that the newest node may take, or to the end of the list. That is one whose
+ * user it waits for anyway, or else the one that has been idle longest, if it is to wait for that. */
+static scratch_block **find_block(capture *c, size_t bytes) {
+    scratch_block **link = &c->scratch, **oldest = NULL;
+    size_t total = bytes;
+    for (; *link; link = &(*link)->next) {
+        total += (*link)->bytes;
+        if ((*link)->bytes < bytes) continue;
+        if (newest_waits_for(c, (*link)->users - 1)) return link;
+        oldest = link;
+    }
+    return oldest && bytes >= LARGE_BLOCK && total > SCRATCH_FOR_BRANCHES ? oldest : link;
+}
+
+static mat_status wait_for_node(const cuda_queue *q, size_t earlier) {
+    note_predecessor(q->capture, earlier);
+    return set_dependencies(q, &q->capture->nodes[earlier], CU_STREAM_ADD_CAPTURE_DEPENDENCIES);
+}
+
+/* A node's launches follow one another, so they share a block. */
 mat_status capture_scratch(void **memory, cuda_queue *q, size_t bytes) {
     capture *c = q->capture;
     if (!c->scratch || c->scratch->users != c->node_count || c->scratch->bytes < bytes) {
-        scratch_block **link = &c->scratch;
-        while (*link && ((*link)->bytes < bytes || !newest_waits_for(c, (*link)->users - 1))) link = &(*link)->next;
-        scratch_block *idle = *link;
+        scratch_block **link = find_block(c, bytes), *idle = *link;
         if (idle) {
+            IN_CONTEXT(q);
+            if (!newest_waits_for(c, idle->users - 1)) TRY(wait_for_node(q, idle->users - 1));
             *link = idle->next;
             *idle = (scratch_block){c->scratch, idle->memory, idle->bytes, c->node_count};
             c->scratch = idle;
@@ -135,10 +161,6 @@ mat_status capture_begin(void **out, void *queue) {
     else
         capture_release(q);
     return status;
-}
-
-static mat_status set_dependencies(const cuda_queue *q, const captured_node *on, unsigned mode) {
-    return CU(cuStreamUpdateCaptureDependencies, q->stream, on->tails, on->tail_count, mode);
 }
 
 static mat_status note_tails(const cuda_queue *q, captured_node *n) {
@@ -174,10 +196,7 @@ mat_status capture_node(void *queue, const int32_t *after, int32_t count) {
     if (c->node_count) TRY(note_tails(q, &c->nodes[c->node_count - 1]));
     TRY(add_node(q));
     TRY(set_dependencies(q, &(captured_node){0}, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
-    for (int32_t i = 0; i < count; i++) {
-        TRY(set_dependencies(q, &c->nodes[after[i]], CU_STREAM_ADD_CAPTURE_DEPENDENCIES));
-        note_predecessor(c, (size_t)after[i]);
-    }
+    for (int32_t i = 0; i < count; i++) TRY(wait_for_node(q, (size_t)after[i]));
     return MAT_OK;
 }
 

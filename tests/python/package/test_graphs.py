@@ -172,3 +172,14 @@ def test_a_forked_child_is_not_recording():
     assert os.waitpid(child, 0)[1] == 0
     graph.launch()
     assert_array_equal(x.numpy(), A + 1)
+
+
+@pytest.mark.costly_on_pocl
+def test_branches_take_turns_with_large_scratch(device, rng):
+    values = rng.standard_normal((8, 1 << 20), "f")
+    rows = [mat.array(row, device=device) for row in values]
+    with device.record() as graph:
+        results = [mat.sort(row) for row in rows]
+    for _ in range(3):
+        graph.launch()
+    assert_array_equal([result.numpy().ravel() for result in results], np.sort(values))
