@@ -57,11 +57,7 @@ INLINE void add_rounded(f32 *sums, const chunk *chunks, const f32 *scales, const
 
 #if HAS_PTX
 INLINE f32 sum_over_warp(f32 x) {
-    EACH_LANE(step, 5) {
-        f32 other;
-        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(x), "r"(1 << step));
-        x += other;
-    }
+    EACH_LANE(step, 5) x += of_neighbour(x, 1 << step);
     return x;
 }
 #endif

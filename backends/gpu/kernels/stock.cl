@@ -12,3 +12,11 @@
 #define ROWS_OF(k) WORD(k *OPERAND_WORDS + 3)
 #define COLS_OF(k) WORD(k *OPERAND_WORDS + 4)
 #define EXTRA(k) a.words[OPERANDS * OPERAND_WORDS + k]
+
+#if HAS_PTX
+/* The `x` of the thread whose number differs by the bits of `distance`. */
+INLINE f32 of_neighbour(f32 x, int distance) {
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(x) : "r"(distance));
+    return x;
+}
+#endif

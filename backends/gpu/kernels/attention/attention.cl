@@ -74,13 +74,6 @@ INLINE void store_joined(joined result, gpu_member member, idx query, idx col, P
     if (!col) store_log_sum(result.peak, result.total, member, query, ARGUMENTS);
 }
 
-#if HAS_PTX
-INLINE f32 of_neighbour(f32 x, int distance) {
-    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(x) : "r"(distance));
-    return x;
-}
-#endif
-
 /* Rows of one head of an operand. Outside them it reads as zeros. */
 typedef struct {
     GLOBAL TA *first;
