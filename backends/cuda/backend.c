@@ -57,7 +57,7 @@ static mat_status start(cuda_queue *q, mat_opening *opening) {
     TRY(CU(cuDeviceTotalMem, &memory, q->device));
     TRY(CU(cuDeviceGetAttribute, &processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, q->device));
     TRY(CU(cuDeviceGetAttribute, &shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, q->device));
-    opening->flags = MAT_DEVICE_GPU | MAT_DEVICE_POINTERS | GPU_ABILITIES;
+    opening->flags = MAT_DEVICE_GPU | MAT_DEVICE_POINTERS | MAT_DEVICE_PREPARES_AHEAD | GPU_ABILITIES;
     opening->memory_bytes = memory;
     q->arch = architecture_of(q->device);
     const char *cudnn = getenv("MAT_CUDNN");

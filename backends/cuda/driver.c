@@ -18,20 +18,18 @@ typedef struct {
     int32_t shared_bytes[ENTRY_COUNT]; /* What each has been allowed. */
 } module;
 
-static mat_status load_module(module *m, const cuda_queue *q, const char *source) {
+static mat_status load_module(module *m, bool *compiled, const cuda_queue *q, const char *source) {
     void *image;
-    bool compiled;
-    TRY(cuda_build_image(&image, &compiled, source, q->arch));
-    if (compiled) host->compiled(q->gpu.device);
+    TRY(cuda_build_image(&image, compiled, source, q->arch));
     IN_CONTEXT_RELAXED(q);
     mat_status status = CU(cuModuleLoadData, &m->handle, image);
     host->free(NULL, image);
     return status;
 }
 
-static mat_status compile(void **out, gpu_queue *queue, const char *source) {
+static mat_status compile(void **out, bool *compiled, gpu_queue *queue, const char *source) {
     module *m = alloc_zeroed(queue->device, sizeof *m);
-    mat_status status = m ? load_module(m, (cuda_queue *)queue, source) : MAT_ERR_MEMORY;
+    mat_status status = m ? load_module(m, compiled, (cuda_queue *)queue, source) : MAT_ERR_MEMORY;
     if (status == MAT_OK)
         *out = m;
     else

@@ -40,7 +40,8 @@ typedef struct gpu_queue gpu_queue;
 
 typedef struct {
     const char *dialect;
-    mat_status (*compile)(void **module, gpu_queue *q, const char *source);
+    /* It sets `compiled` unless the disk cache served. With MAT_DEVICE_PREPARES_AHEAD, threads call it at once. */
+    mat_status (*compile)(void **module, bool *compiled, gpu_queue *q, const char *source);
     void (*unload)(gpu_queue *q, void *module);
     mat_status (*launch)(gpu_queue *q, void *module, gpu_entry entry, const gpu_call *call);
     /* Memory for the next launches, which nothing that runs at the same time uses. */
@@ -77,6 +78,7 @@ static inline bool parameters_fit(const gpu_limits *limits, int32_t pointer_coun
     return (size_t)pointer_count * sizeof(uint64_t) + value_bytes <= limits->most_parameter_bytes;
 }
 
+typedef struct gpu_module gpu_module;
 typedef struct stock_module stock_module;
 typedef struct dot_kernel dot_kernel;
 
@@ -88,6 +90,7 @@ struct gpu_queue {
     gpu_limits limits;
     stock_module *stock; /* These two lists are what routines and works have compiled. */
     dot_kernel *dots;
+    gpu_module *waiting; /* Those that are written and not yet loaded. */
 };
 
 /* The flags of an opening that these slots earn. */

@@ -79,16 +79,10 @@ void gpu_release_kernel(void *queue, void *kernel) {
     gpu_kernel *k = kernel;
     for (variant *v = k->variants, *next; v; v = next) {
         next = v->next;
-        q->driver->unload(q, v->module);
+        module_release(&v->module, q);
         host->free(q->device, v);
     }
     host->free(q->device, k);
-}
-
-mat_status compile_text(void **module, gpu_queue *q, text *t) {
-    mat_status status = t->failed ? MAT_ERR_MEMORY : q->driver->compile(module, q->owner, t->chars);
-    text_free(t);
-    return status;
 }
 
 static mat_status find_variant(variant **out, gpu_queue *q, gpu_kernel *k, const layout *l) {
@@ -98,14 +92,14 @@ static mat_status find_variant(variant **out, gpu_queue *q, gpu_kernel *k, const
     variant *v = host->alloc(q->device, sizeof *v);
     if (!v) return MAT_ERR_MEMORY;
     *v = (variant){.next = k->variants, .layout = *l};
-    text source = {0};
-    write_program(&source, q, k, l);
-    mat_status status = compile_text(&v->module, q, &source);
-    if (status == MAT_OK)
-        *out = k->variants = v;
-    else
+    write_program(&v->module.source, q, k, l);
+    if (v->module.source.failed) {
         host->free(q->device, v);
-    return status;
+        return MAT_ERR_MEMORY;
+    }
+    module_enlist(&v->module, q);
+    *out = k->variants = v;
+    return MAT_OK;
 }
 
 static void bind_operands(gpu_call *call, const gpu_kernel *k, const mat_launch *launch) {
@@ -140,6 +134,7 @@ mat_status gpu_launch(void *queue, void *kernel, const mat_launch *launch) {
     bind_operands(&call, k, launch);
     TRY(bind_batch(&call, &q->limits, &batch, k->program->operand_count));
     TRY(find_variant(&v, q, k, &l));
+    TRY(module_prepare(&v->module, q, launch->flags));
 
     const geometry *g = &call.values.g;
     void **scratch = &call.pointers[k->pointer_count], **fault = scratch + 1;
@@ -149,8 +144,8 @@ mat_status gpu_launch(void *queue, void *kernel, const mat_launch *launch) {
     if (k->checks) TRY(q->driver->fault_word(fault, q));
     if (launch->flags & MAT_WORK_PREPARE) return MAT_OK;
 
-    TRY(q->driver->launch(q, v->module, ENTRY_RUN, &call));
+    TRY(q->driver->launch(q, v->module.loaded, ENTRY_RUN, &call));
     if (g->parts == 1) return MAT_OK;
     call.blocks = divide_up(g->members * g->lines, g->finish_lines);
-    return q->driver->launch(q, v->module, ENTRY_FINISH, &call);
+    return q->driver->launch(q, v->module.loaded, ENTRY_FINISH, &call);
 }

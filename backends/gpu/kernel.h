@@ -3,7 +3,7 @@
 #define MAT_GPU_KERNEL_H
 
 #include "gpu/batch.h"
-#include "gpu/text.h"
+#include "gpu/module.h"
 
 typedef enum { SKELETON_FLAT, SKELETON_TILED, SKELETON_ROWS, SKELETON_COLUMNS } skeleton;
 
@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct variant {
     struct variant *next;
-    void *module;
+    gpu_module module;
     layout layout;
 } variant;
 
@@ -69,9 +69,6 @@ void write_prelude(text *t, const gpu_queue *q, const layout *l, int32_t operand
                    int32_t word_count);
 
 void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layout *l);
-
-/* Compiles the text and frees it. */
-mat_status compile_text(void **module, gpu_queue *q, text *t);
 
 /* OpenCL C has a `bool` of its own, of no set size. */
 static inline const char *kernel_type(mat_dtype dtype) { return dtype == MAT_BOOL ? "b8" : dtypes[dtype].name; }

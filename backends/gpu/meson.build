@@ -11,6 +11,7 @@ gpu_sources = [
     'factor/reflections.c',
     'geometry.c',
     'kernel.c',
+    'module.c',
     'packed.c',
     'order.c',
     'routine.c',

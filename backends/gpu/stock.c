@@ -14,7 +14,7 @@ typedef struct {
 
 struct stock_module {
     stock_module *next;
-    void *module;
+    gpu_module module;
     stock_key key;
 };
 
@@ -36,20 +36,18 @@ static void write_operand_type(text *t, char operand, mat_dtype dtype) {
         put(t, "#define FROM_%c (W)\n#define TO_%c (%s)\n", operand, operand, type);
 }
 
-static mat_status compile_stock(void **module, gpu_queue *q, const stock_key *key) {
+static void write_stock(text *t, const gpu_queue *q, const stock_key *key) {
     const layout l = {(uint16_t)key->threads, .v = 1, .u = key->u, .batch = key->batch, .wide = key->wide};
-    text t = {0};
-    write_prelude(&t, q, &l, key->operand_count, key->operand_count, stock_words(key->operand_count));
-    put(&t, "typedef %s W;\n#define FLOATING %d\n", kernel_type(arithmetic_type(key->types[0])),
+    write_prelude(t, q, &l, key->operand_count, key->operand_count, stock_words(key->operand_count));
+    put(t, "typedef %s W;\n#define FLOATING %d\n", kernel_type(arithmetic_type(key->types[0])),
         dtype_is_float(key->types[0]));
     for (int i = 0; i < key->operand_count; i++)
-        if (key->types[i]) write_operand_type(&t, (char)('A' + i), key->types[i]);
+        if (key->types[i]) write_operand_type(t, (char)('A' + i), key->types[i]);
     for (const stock_choice *c = key->choices; c < key->choices + STOCK_CHOICES && c->name; c++)
-        put(&t, "#define %s %" PRId64 "\n", c->name, c->value);
-    put(&t, "%s", text_of_stock);
-    for (int i = 0; i < STOCK_LIBRARIES && key->libraries[i]; i++) put(&t, "%s", key->libraries[i]);
-    put(&t, "%s", key->file);
-    return compile_text(module, q, &t);
+        put(t, "#define %s %" PRId64 "\n", c->name, c->value);
+    put(t, "%s", text_of_stock);
+    for (int i = 0; i < STOCK_LIBRARIES && key->libraries[i]; i++) put(t, "%s", key->libraries[i]);
+    put(t, "%s", key->file);
 }
 
 static mat_status find_stock(stock_module **out, gpu_queue *q, const stock_key *key) {
@@ -58,12 +56,14 @@ static mat_status find_stock(stock_module **out, gpu_queue *q, const stock_key *
     stock_module *m = host->alloc(q->device, sizeof *m);
     if (!m) return MAT_ERR_MEMORY;
     *m = (stock_module){.next = q->owner->stock, .key = *key};
-    mat_status status = compile_stock(&m->module, q, key);
-    if (status == MAT_OK)
-        *out = q->owner->stock = m;
-    else
+    write_stock(&m->module.source, q, key);
+    if (m->module.source.failed) {
         host->free(q->device, m);
-    return status;
+        return MAT_ERR_MEMORY;
+    }
+    module_enlist(&m->module, q);
+    *out = q->owner->stock = m;
+    return MAT_OK;
 }
 
 static mat_status bind_job(gpu_call *call, const gpu_job *job, const stock_launch *launch) {
@@ -102,17 +102,18 @@ mat_status stock_run(const gpu_job *job, const stock_launch *launch) {
     for (int32_t i = 0; i < job->operand_count; i++) key.types[i] = (uint8_t)job->operands[i].dtype;
     stock_module *m;
     TRY(find_stock(&m, q, &key));
+    TRY(module_prepare(&m->module, q, job->flags));
     if (job->flags & MAT_WORK_PREPARE) return MAT_OK;
     call.blocks = launch->blocks;
-    if (call.blocks) TRY(q->driver->launch(q, m->module, ENTRY_RUN, &call));
+    if (call.blocks) TRY(q->driver->launch(q, m->module.loaded, ENTRY_RUN, &call));
     call.blocks = launch->finish_blocks;
-    return call.blocks ? q->driver->launch(q, m->module, ENTRY_FINISH, &call) : MAT_OK;
+    return call.blocks ? q->driver->launch(q, m->module.loaded, ENTRY_FINISH, &call) : MAT_OK;
 }
 
 void stock_release(gpu_queue *q) {
     for (stock_module *m = q->stock, *next; m; m = next) {
         next = m->next;
-        q->driver->unload(q, m->module);
+        module_release(&m->module, q);
         host->free(q->device, m);
     }
 }

@@ -46,7 +46,7 @@ static mat_status build_failure(const opencl_queue *q, cl_program program) {
     return too_large ? MAT_ERR_UNSUPPORTED : MAT_ERR_BACKEND;
 }
 
-static mat_status build(cl_program *out, const opencl_queue *q, const char *source) {
+static mat_status build(cl_program *out, bool *compiled, const opencl_queue *q, const char *source) {
     const cache_key key = {q->compiler, source};
     *out = from_cache(q, &key);
     if (*out) return MAT_OK;
@@ -56,7 +56,7 @@ static mat_status build(cl_program *out, const opencl_queue *q, const char *sour
     code = clBuildProgram(*out, 1, &q->id, q->options, NULL, NULL);
     if (is_limit(code)) return MAT_ERR_UNSUPPORTED;
     TRY(code == CL_BUILD_PROGRAM_FAILURE ? build_failure(q, *out) : opencl_status(code, "clBuildProgram"));
-    host->compiled(q->gpu.device);
+    *compiled = true;
     to_cache(*out, &key);
     return MAT_OK;
 }
@@ -82,6 +82,7 @@ static size_t most_threads_of(const opencl_queue *q, cl_kernel kernel) {
 
 typedef struct {
     module *module;
+    bool *compiled;
     const opencl_queue *queue;
     const char *source;
 } module_order;
@@ -90,7 +91,7 @@ typedef struct {
 static mat_status make_module(void *payload) {
     const module_order *order = payload;
     module *m = order->module;
-    mat_status status = build(&m->program, order->queue, order->source);
+    mat_status status = build(&m->program, order->compiled, order->queue, order->source);
     if (status != MAT_OK) return status == MAT_ERR_UNSUPPORTED ? MAT_OK : status;
     m->most_threads = SIZE_MAX;
     for (int i = 0; i < ENTRY_COUNT; i++) {
@@ -102,11 +103,11 @@ static mat_status make_module(void *payload) {
     return MAT_OK;
 }
 
-static mat_status compile(void **out, gpu_queue *queue, const char *source) {
+static mat_status compile(void **out, bool *compiled, gpu_queue *queue, const char *source) {
     const opencl_queue *q = (opencl_queue *)queue;
     module *m = alloc_zeroed(queue->device, sizeof *m);
     if (!m) return MAT_ERR_MEMORY;
-    mat_status status = run_sheltered(make_module, &(module_order){m, q, source});
+    mat_status status = run_sheltered(make_module, &(module_order){m, compiled, q, source});
     exit_get_ahead();
     if (status != MAT_OK) {
         unload(queue, m);

@@ -23,6 +23,14 @@ static char own_folder[PATH_MAX];
 
 static void count_compile(mat_device *device) { device->stats.compiles++; }
 
+static void run_parts(mat_device *device, int64_t count, mat_part_cb part, void *payload) {
+    const mat_device *cpu = device->host ? device->host : device;
+    if (cpu->backend.parallel)
+        cpu->backend.parallel(cpu->threads, count, part, payload);
+    else
+        for (int64_t i = 0; i < count; i++) part(i, payload);
+}
+
 static const mat_host host = {
     .size = sizeof host,
     .abi_version = (uint32_t)MAT_ABI_MAJOR << 16 | MAT_ABI_MINOR,
@@ -30,6 +38,7 @@ static const mat_host host = {
     .alloc = heap_alloc,
     .free = heap_free,
     .compiled = count_compile,
+    .parallel = run_parts,
 };
 
 /* At load, because the library's path may be relative to a working directory that the program later leaves. */

@@ -20,7 +20,8 @@ static mat_status start(mat_device *device, const char *backend, int32_t index) 
     device->about =
         (mat_opening){.size = sizeof device->about, .device = device, .index = index, .arena = device_is_arena(device)};
     TRY(device->backend.open(&device->queue, &device->about));
-    if (device->backend.abi_minor < 1) device->about.flags &= ~(MAT_DEVICE_BATCHES | MAT_DEVICE_MIXED_PRODUCTS);
+    if (device->backend.abi_minor < 1)
+        device->about.flags &= ~(MAT_DEVICE_BATCHES | MAT_DEVICE_MIXED_PRODUCTS | MAT_DEVICE_PREPARES_AHEAD);
     device->about.description[sizeof device->about.description - 1] = '\0';
 
     snprintf(device->name, sizeof device->name, index ? "%s:%d" : "%s", backend, index);

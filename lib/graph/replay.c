@@ -21,13 +21,20 @@ static mat_status capture(mat_graph *g, segment *s) {
     return backend->capture_end(s->capture);
 }
 
-mat_status graph_prepare(mat_graph *g) {
+static mat_status prepare_nodes(mat_graph *g, uint32_t flags) {
     for (int32_t i = 0; i < g->node_count; i++) {
         runner *r = &g->nodes[i]->runner;
-        r->prepare = true;
+        r->prepare = flags;
         TRY(run_node(g->nodes[i]));
-        r->prepare = false;
+        r->prepare = 0;
     }
+    return MAT_OK;
+}
+
+mat_status graph_prepare(mat_graph *g) {
+    const uint32_t first_flags = preparing_ahead(g->device);
+    TRY(prepare_nodes(g, first_flags));
+    if (first_flags & MAT_WORK_AHEAD) TRY(prepare_nodes(g, MAT_WORK_PREPARE));
     for (int32_t first = 0, end = 0; first < g->node_count; first = end) {
         bool on_host = g->nodes[first]->runner.needed_host;
         while (end < g->node_count && g->nodes[end]->runner.needed_host == on_host) end++;

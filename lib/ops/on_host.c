@@ -61,7 +61,7 @@ static void run_on_host(call *c, const mat_matrix *const *inputs, int32_t count,
     bool in_place =
         count && !several && c->out[0]->dtype == inputs[0]->dtype && matrices_coincide(c->out[0], inputs[0]);
     task t = {TASK_HOST, c->name, operands, count, c->out_count, .updates = in_place, .in_place = in_place, .fn = fn};
-    if (!call_try(c, fallback_begin(&(runner){.device = c->device, .prepare = true}))) return;
+    if (!call_try(c, fallback_begin(&(runner){.device = c->device, .prepare = MAT_WORK_PREPARE}))) return;
     for (int32_t i = 0; i < task_operand_count(&t); i++) {
         operands[i] = &staged[i];
         matrix_set_blank(&staged[i]);

@@ -70,7 +70,7 @@ static mat_status add_event(mat_profile *p, mat_device *device, timed_task *e) {
 mat_status profile_run(runner *r, const task *t, int32_t node, int32_t fused) {
     mat_device *device = r->device;
     runner preparing = *r;
-    preparing.prepare = true;
+    preparing.prepare = MAT_WORK_PREPARE;
     mat_status status = task_run(&preparing, t);
     r->staging = preparing.staging;
     TRY(status);

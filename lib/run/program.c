@@ -171,7 +171,7 @@ static mat_status step_run(runner *r, const task *t, plan_step *s) {
     b.launch = (mat_launch){
         .size = sizeof b.launch,
         .name = t->name,
-        .flags = (r->prepare ? MAT_WORK_PREPARE : 0) | (t->in_place ? MAT_WORK_IN_PLACE : 0),
+        .flags = r->prepare | (t->in_place ? MAT_WORK_IN_PLACE : 0),
         .rows = f.rows.length,
         .cols = f.cols.length,
         .operands = b.operands,

@@ -73,7 +73,7 @@ static mat_status ask_backend(const mat_device *device, void *queue, const reque
 
 mat_status task_offer(mat_device *device, const task *t) {
     request q;
-    make_request(&q, t, MAT_WORK_PREPARE);
+    make_request(&q, t, device->recording ? preparing_ahead(device) : MAT_WORK_PREPARE);
     return ask_backend(device, device->queue, &q);
 }
 
@@ -98,7 +98,7 @@ OUTLINED static mat_status run_on_host(runner *r, const task *t, request *q) {
 
 mat_status routine_run(runner *r, const task *t) {
     request q;
-    make_request(&q, t, r->prepare ? MAT_WORK_PREPARE : 0);
+    make_request(&q, t, r->prepare);
     mat_status status = ask_backend(r->device, r->queue, &q);
     if (status == MAT_ERR_UNSUPPORTED) return run_on_host(r, t, &q);
     r->device->stats.launches += !r->prepare && r->queue == r->device->queue;

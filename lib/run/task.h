@@ -61,7 +61,7 @@ uint32_t task_unsafe_outputs(task *t);
 typedef struct {
     mat_device *device;
     void *queue;      /* The device's own, or a capture. */
-    bool prepare;     /* As MAT_WORK_PREPARE. */
+    uint32_t prepare; /* 0 to run, or MAT_WORK_PREPARE with or without MAT_WORK_AHEAD. */
     bool uncounted;   /* It only moves data, so no launch or fallback is counted, and none is forbidden. */
     bool needed_host; /* Set when the task left the queue, or would. */
     buffer *staging;  /* Host memory for a fallback, grown as needed. The runner's owner releases it. */
@@ -69,6 +69,11 @@ typedef struct {
 
 /* Holds the device's lock exactly once, and lets go of it around the caller's callbacks. */
 mat_status task_run(runner *r, const task *t);
+
+/* The flags that prepare a graph's work for the first time. */
+static inline uint32_t preparing_ahead(const mat_device *device) {
+    return MAT_WORK_PREPARE | (device->about.flags & MAT_DEVICE_PREPARES_AHEAD ? MAT_WORK_AHEAD : 0);
+}
 
 /* Has the device prepare a routine or a work, which it may decline with MAT_ERR_UNSUPPORTED. */
 mat_status task_offer(mat_device *device, const task *t);

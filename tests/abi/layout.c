@@ -18,7 +18,8 @@ FIELD(mat_host, set_error, 16, 8);
 FIELD(mat_host, alloc, 24, 8);
 FIELD(mat_host, free, 32, 8);
 FIELD(mat_host, compiled, 40, 8);
-GROWS(mat_host, 48);
+FIELD(mat_host, parallel, 48, 8);
+GROWS(mat_host, 56);
 
 FIELD(mat_opening, size, 0, 8);
 FIELD(mat_opening, device, 8, 8);

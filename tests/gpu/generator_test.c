@@ -276,6 +276,42 @@ DIALECT_TEST(compiles_selections_and_searches) {
     for (size_t i = 0; i < sizeof all / sizeof all[0]; i++) mat_release(all[i]);
 }
 
+static void record_sort_and_sums(mat_matrix *x) {
+    mat_matrix *made[4] = {NULL};
+    OK(mat_graph_begin(mat_device_of(x)));
+    OK(mat_sort(&made[0], x, 1, MAT_ASCENDING));
+    OK(mat_exp(&made[1], made[0]));
+    OK(mat_cumsum(&made[2], made[1], 1));
+    OK(mat_sum(&made[3], made[2], 0));
+    OK(mat_add(&x, x, made[3]));
+    for (int i = 0; i < 4; i++) mat_release(made[i]);
+}
+
+/* Clang's device has no disk cache, so each kernel counts. */
+Test(generator, compiles_all_of_a_graph_when_its_recording_ends) {
+    int64_t compiles[2];
+    for (int i = 0; i < 2; i++) {
+        mat_device *device = open_offline(NVIDIAS_OPENCL);
+        mat_matrix *x;
+        mat_graph *graph;
+        OK(mat_device_set_option(device, MAT_OPTION_THREADS, i ? 4 : 1));
+        OK(mat_empty(&x, device, MAT_F32, 30, 50));
+        record_sort_and_sums(x);
+        OK(mat_graph_abandon(device));
+        record_sort_and_sums(x);
+        cr_assert_eq(stats_of(device).compiles, 0);
+        OK(mat_graph_end(&graph, device));
+        compiles[i] = stats_of(device).compiles;
+        OK(mat_graph_launch(graph));
+        cr_assert_eq(stats_of(device).compiles, compiles[i]);
+        mat_graph_release(graph);
+        mat_release(x);
+        mat_device_release(device);
+    }
+    cr_assert_geq(compiles[0], 4);
+    cr_assert_eq(compiles[1], compiles[0]);
+}
+
 Test(generator, a_new_size_of_one_layout_compiles_nothing) {
     mat_device *device = open_offline("offline");
     OK(apply(device, "x, y -> x * y + 2", MAT_F32, 16, 16, false));

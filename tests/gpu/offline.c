@@ -12,14 +12,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static mat_status compile(void **module, gpu_queue *q, const char *source) {
-    bool compiled;
-    TRY(cuda_build_image(module, &compiled, source, q->limits.arch));
-    if (compiled) host->compiled(q->device);
+static mat_status compile(void **module, bool *compiled, gpu_queue *q, const char *source) {
+    TRY(cuda_build_image(module, compiled, source, q->limits.arch));
     return memcmp(*module, "\177ELF", 4) ? fail(MAT_ERR_BACKEND, "the image is no cubin") : MAT_OK;
 }
 
-static mat_status read_by_clang(void **module, gpu_queue *q, const char *source) {
+static mat_status read_by_clang(void **module, bool *compiled, gpu_queue *q, const char *source) {
     char path[] = "/tmp/libmat-kernel-XXXXXX";
     char *command[] = {"clang",
                        "-xcl",
@@ -39,6 +37,7 @@ static mat_status read_by_clang(void **module, gpu_queue *q, const char *source)
     close(file);
     unlink(path);
     if (result) return fail(MAT_ERR_BACKEND, "Clang refuses the kernel");
+    *compiled = true;
     return (*module = host->alloc(q->device, 1)) ? MAT_OK : MAT_ERR_MEMORY;
 }
 
@@ -75,7 +74,7 @@ static mat_status open_queue(void **queue, mat_opening *opening) {
                      {132, 1024, is_meagre ? 512 : 4096, .has_f64 = !is_meagre, .shuffles = true,
                       .arch = is_ampere ? 86 : 90, .most_shared_bytes = (is_ampere ? 99 : 227) << 10}};
     if (opening->index == 3) *q = (gpu_queue){&opencl, q, q->device, {132, 1024, 4096, true, true}};
-    opening->flags = GPU_ABILITIES;
+    opening->flags = GPU_ABILITIES | MAT_DEVICE_PREPARES_AHEAD;
     return MAT_OK;
 }
 

@@ -15,6 +15,9 @@
 
 MAT_BEGIN_DECLS
 
+/** Runs part `index` of some work. */
+typedef void (*mat_part_cb)(int64_t index, void *payload);
+
 /** What libmat offers a plugin. `device` is the one that `open` was given, or NULL for the process at large. */
 typedef struct mat_host {
     size_t size;
@@ -26,6 +29,11 @@ typedef struct mat_host {
     void (*free)(mat_device *device, void *memory);
     /** Counts one kernel as compiled. Only a slot that was called on the device's queue may call it. */
     void (*compiled)(mat_device *device);
+    /**
+     * Since 1.1, and for those slots too: runs `count` parts on up to `MAT_OPTION_THREADS` threads, the caller's among
+     * them, and waits. A part may call `alloc` and `free`. What it gives `set_error` is lost.
+     */
+    void (*parallel)(mat_device *device, int64_t count, mat_part_cb part, void *payload);
 } mat_host;
 
 enum {
@@ -38,7 +46,8 @@ enum {
      * Since 1.1: a gemm is offered as it stands, before its operands are converted, if it is of `f32` with a half into
      * `f32`, or of two `i8` or two `u8`, under these very types, into `u32`.
      */
-    MAT_DEVICE_MIXED_PRODUCTS = 32
+    MAT_DEVICE_MIXED_PRODUCTS = 32,
+    MAT_DEVICE_PREPARES_AHEAD = 64 /**< Since 1.1: it is sent a graph's work with `MAT_WORK_AHEAD` first. */
 };
 
 /** A request to open a device, and the backend's answers, which start as zeros. */
@@ -64,9 +73,6 @@ typedef struct mat_copy_region {
     size_t width, height;
     int32_t blocking; /**< Not 0: be done with `host` before returning. */
 } mat_copy_region;
-
-/** Runs part `index` of some work. */
-typedef void (*mat_part_cb)(int64_t index, void *payload);
 
 /** What a plugin offers libmat. */
 typedef struct mat_backend {

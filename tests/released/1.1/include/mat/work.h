@@ -139,9 +139,12 @@ typedef struct mat_program {
 } mat_program;
 
 enum {
-    MAT_WORK_PREPARE =
-        1, /**< Run nothing, but compile and reserve what running this needs, or decline it. Memory may be NULL. */
-    MAT_WORK_IN_PLACE = 2 /**< An output of the program is also an input. */
+    /** Run nothing, but compile and reserve what running this needs, or decline it. Memory may be NULL. */
+    MAT_WORK_PREPARE = 1,
+    MAT_WORK_IN_PLACE = 2, /**< An output of the program is also an input. */
+    /** Since 1.1, with `MAT_WORK_PREPARE`: it will be prepared again before it runs, so compiling may wait till then.
+     */
+    MAT_WORK_AHEAD = 4
 };
 
 /**
@@ -245,7 +248,7 @@ typedef struct mat_scan_parameters {
 typedef struct mat_work {
     size_t size;
     const char *name;
-    uint32_t flags; /**< `MAT_WORK_PREPARE`. */
+    uint32_t flags; /**< `MAT_WORK_PREPARE` and `MAT_WORK_AHEAD`. */
     int32_t kind;
     const mat_operand *operands; /**< The inputs, then the outputs. */
     int32_t input_count, output_count;
