@@ -3,6 +3,7 @@
 With `curve` it prints both losses over a run from the same start, and with `start` the time of a first step.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -140,15 +141,29 @@ def curves(name: str, dtype: str, steps: int, *sizes: int) -> tuple[list[float],
     return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
 
+def taken_on_card() -> int:
+    """All that the driver has given out, once neither library holds any in a cache."""
+    import libmat as mat
+    import torch
+
+    gc.collect()
+    torch.cuda.empty_cache()
+    mat.device("cuda").trim()
+    free, total = torch.cuda.mem_get_info()
+    return int(total - free)
+
+
 def time_steps(name: str, dtype: str) -> float:
     """Prints each one's time and memory, and gives PyTorch's time over libmat's."""
     import torch
     from measure import race
 
     gpu = name == "cuda"
+    taken = [taken_on_card() if gpu else 0]
     ours = Ours(name, dtype, *batch_shape(gpu))
     model = tree_map(lambda x: x.numpy().copy(), ours.model)
     ours.graph.launch()
+    taken.append(taken_on_card() if gpu else 0)
     entries: dict[str, Any] = {
         "libmat, replayed": (ours.graph.launch, lambda _: ours.device.synchronize(), ours.bytes, ours)
     }
@@ -163,10 +178,12 @@ def time_steps(name: str, dtype: str) -> float:
             peak = torch.cuda.max_memory_allocated() - before
         call, wait = (theirs.captured(), lambda _: torch.cuda.synchronize()) if gpu else (theirs.step, lambda _: None)
         entries[f"{label}, {'CUDA graph' if gpu else 'eager'}"] = (call, wait, peak, theirs)
+        taken.append(taken_on_card() if gpu else 0)
 
     times = race(*(entry[:2] for entry in entries.values()))
-    for (label, (_, _, peak, _)), micros in zip(entries.items(), times, strict=True):
-        memory = f"{peak / 2**20:8.0f} MiB" if peak else ""
+    for (label, (_, _, peak, _)), micros, held in zip(entries.items(), times, np.diff(taken), strict=True):
+        memory = f"{peak / 2**20:8.0f} MiB in arrays" if peak else ""
+        memory += f",{held / 2**20:6.0f} of the card" if gpu else ""
         print(f"{dtype:9}{label:28}{micros / 1e3:9.2f} ms{micros / times[0]:7.2f}{memory}")
     return times[1] / times[0]
 
