@@ -22,6 +22,7 @@ typedef struct {
     const mat_program *program;
     const mat_instr *instrs;
     bool *shared; /* The values that are members of a struct. The rest are local variables. */
+    bool is_nvidias;
 } source_writer;
 
 #define EACH_INSTR(w, i) for (int32_t i = 0; i < (w)->program->instr_count; i++)
@@ -110,9 +111,17 @@ static uint64_t extreme(mat_dtype dtype, bool highest) {
     return !highest ? 0 : dtype == MAT_BOOL ? 1 : sign - 1 + sign;
 }
 
+static bool reads_signs(const source_writer *w) {
+    EACH_INSTR(w, i)
+        if (w->instrs[i].op == MAT_OP_COPYSIGN) return true;
+    return false;
+}
+
 static void write_cast(const source_writer *w, mat_dtype to, mat_dtype from, const char *x) {
     const char *name = kernel_type(to);
-    if (dtype_is_half(from))
+    if (from == MAT_F16 && reads_signs(w)) /* A GPU's own conversion drops that of a NaN. */
+        put(w->t, "f32_from_bits(f32_bits(f16_to_f32(%s)) | (u32)(%s >> 15) << 31)", x, x);
+    else if (dtype_is_half(from))
         put(w->t, "%s_to_f32(%s)", kernel_type(from), x);
     else if (dtype_is_half(to))
         put(w->t, from == MAT_F64 ? "f32_to_%s(f64_to_odd_f32(%s))" : "f32_to_%s(%s)", name, x);
@@ -130,9 +139,23 @@ static void write_line_element(const source_writer *w, const mat_instr *instr) {
         stride(w, instr, MAT_VARIES_COLS).chars);
 }
 
+static bool compares_order(int op) {
+    return op == MAT_OP_LESS || op == MAT_OP_LESS_EQUAL || op == MAT_OP_MINIMUM || op == MAT_OP_MAXIMUM ||
+           op == MAT_OP_FMIN || op == MAT_OP_FMAX;
+}
+
+/* NVIDIA's assembler settles an `f32` comparison whose signs it knows, such as `abs(x) >= 0`, as if there were no NaN.
+ * So one side takes in a zero that it cannot know. That is free for a side which is the same throughout. */
+static void veil(phrase *x) {
+    const phrase bare = *x;
+    PHRASE(*x, "f32_from_bits(f32_bits(%.24s) | (u32)(a.g.rows >> 63))", bare.chars);
+}
+
 static void write_expression(const source_writer *w, int32_t i) {
     const mat_instr *instr = &w->instrs[i];
     phrase a = value_name(w, instr->args[0]), b = value_name(w, instr->args[1]), c = value_name(w, instr->args[2]);
+    if (w->is_nvidias && compares_order(instr->op) && type_of(w, instr->args[0]) == MAT_F32)
+        veil(w->instrs[instr->args[0]].varies ? &b : &a);
     switch (instr->op) {
     case MAT_OP_LOAD: write_line_element(w, instr); break;
     case MAT_OP_BROADCAST: put(w->t, "%s", a.chars); break;
@@ -381,7 +404,13 @@ void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layou
                                             [SKELETON_TILED] = text_of_tiled,
                                             [SKELETON_ROWS] = text_of_rows,
                                             [SKELETON_COLUMNS] = text_of_columns};
-    source_writer w = {t, k, l, k->program, k->program->instrs, alloc_zeroed(NULL, (size_t)k->program->instr_count)};
+    source_writer w = {t,
+                       k,
+                       l,
+                       k->program,
+                       k->program->instrs,
+                       alloc_zeroed(NULL, (size_t)k->program->instr_count),
+                       q->limits.shuffles};
     t->failed |= !w.shared;
     if (!w.shared) return;
     find_shared(&w);
@@ -393,7 +422,7 @@ void write_program(text *t, const gpu_queue *q, const gpu_kernel *k, const layou
     write_partial(&w);
     write_merge(&w, "merge", false);
     /* PoCL 6 without its optimiser aborts on the shorter test, so only NVIDIA's compilers get it. */
-    write_merge(&w, "append", q->limits.shuffles);
+    write_merge(&w, "append", w.is_nvidias);
     write_exchange(&w);
     write_functions(&w);
     bool sweeps = l->skeleton == SKELETON_FLAT || l->skeleton == SKELETON_TILED;

@@ -99,8 +99,8 @@ INLINE void store_info(const team *t, i32 operand, real info) {
 
 INLINE real greater(real x, real y) { return choose(y > x, y, x); }
 
-/* Of two magnitudes. */
-INLINE real greater_or_nan(real x, real y) { return choose(y >= 0, greater(x, y), y); }
+/* It cannot ask for `y >= 0`, which NVIDIA's assembler takes to hold for any magnitude, even NaN. */
+INLINE real greater_or_nan(real x, real y) { return choose(y == y, greater(x, y), y); }
 
 /* A power of two that brings any finite magnitude near 1. */
 INLINE real normaliser(real x) { return inverse_binade(choose(x > 1 / LEAST_NORMAL, 1 / LEAST_NORMAL, x)); }

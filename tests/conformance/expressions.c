@@ -29,6 +29,20 @@ static void check_broadcast(sample x) {
 
 TEST(expressions, broadcast_over_every_shape) { sweep(check_broadcast); }
 
+TEST(expressions, compare_nan_as_unordered_where_the_sign_is_known) {
+    mat_matrix *x = GIVEN(MAT_F32, 1, 2, NAN, -3).m;
+    EXPECT_VALUES(MAP("x -> i32(abs(x) >= 0) + (abs(x) > -1) + (-abs(x) <= 0) + (exp2(x) >= 0)", x), 1, 2, 0, 4);
+    EXPECT_VALUES(MAP("x, y -> abs(x) >= -abs(y)", x, GIVEN(MAT_F32, 1, 2, 1, 1).m), 1, 2, 0, 1);
+    EXPECT_VALUES(MAP("x -> fmax(abs(x), -1) + fmin(-abs(x), 2) * 2", x), 1, 2, 3, -3);
+    EXPECT_VALUES(MAP("x -> i32(isnan(minimum(-1, abs(x)))) + isnan(maximum(1, -abs(x)))", x), 1, 2, 2, 0);
+}
+
+TEST(expressions, read_the_sign_of_a_half_nan) {
+    const uint16_t nans[] = {0xfe00, 0x7e00};
+    mat_matrix *x = NEW(mat_from_host, device, MAT_F16, 1, 2, nans);
+    EXPECT_VALUES(MAP("x -> copysign(2, x) + signbit(x)", x), 1, 2, -1, 2);
+}
+
 static void check_transpose(sample x) { EXPECT(NEW(mat_transpose, x.m), x.cols, x.rows, at(x, j, i)); }
 
 TEST(expressions, transpose_every_shape) { sweep(check_transpose); }

@@ -132,6 +132,16 @@ ROUTINE void store_integers(const team *t, i32 operand, LOCAL const real *from, 
     t.operands[k].row_stride = ROW_STRIDE_OF(k);                                                             \
     t.operands[k].col_stride = COL_STRIDE_OF(k);
 
+/* A compiler that sees through this may choose between two lengths while they still have 64 bits, and NVIDIA's
+ * assembler then keeps only 16 bits of the choice. */
+INLINE i32 narrowed(i64 length) {
+    i32 low = (i32)length;
+#if HAS_PTX
+    asm("" : "+r"(low));
+#endif
+    return low;
+}
+
 KERNEL(run) {
 #if TEAM == 1
     real room[ROOM];
@@ -140,9 +150,9 @@ KERNEL(run) {
     LOCAL real *room = rooms[(u32)THREAD / TEAM];
 #endif
     const small_shape shape = {METHOD,
-                               SIZED ? SIZED_ROWS : (i32)EXTRA(0),
-                               SIZED ? SIZED_COLS : (i32)EXTRA(1),
-                               SIZED || !WIDTH ? WIDTH : (i32)EXTRA(2),
+                               SIZED ? SIZED_ROWS : narrowed(EXTRA(0)),
+                               SIZED ? SIZED_COLS : narrowed(EXTRA(1)),
+                               SIZED || !WIDTH ? WIDTH : narrowed(EXTRA(2)),
                                METHOD == METHOD_TRIANGULAR && EXTRA(3),
                                METHOD == METHOD_TRIANGULAR && EXTRA(4)};
     const idx slices = HAS_SIDES ? (idx)a.g.parts : 1, last = MEMBERS * slices - 1;
