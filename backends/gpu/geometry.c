@@ -306,7 +306,9 @@ static int64_t lay_out_columns(const fitting *r) {
     layout *l = r->layout;
     geometry *g = r->g;
     l->skeleton = SKELETON_COLUMNS;
-    choose_pack(r, larger(32 / power_of_two_above(r->kernel->partial_bytes), 1), false);
+    /* A pack's lanes each hold running results, but share what is computed once for a row. */
+    const int64_t running_bytes = r->kernel->per_row_count >= 4 ? 128 : 32;
+    choose_pack(r, larger(running_bytes / power_of_two_above(r->kernel->partial_bytes), 1), false);
     l->u = unrolling(r, l->v, 64);
     if (r->batch.rank && r->rows <= 8) l->u = (uint8_t)smaller(l->u, 4); /* The rest would load the last row again. */
     int64_t packs = r->cols / l->v;

@@ -62,6 +62,7 @@ mat_status gpu_compile(void **kernel, void *queue, const mat_program *program) {
             describe_operand(k, instr);
         if (is_reduction(op)) k->partial_bytes += is_arg_reduction(op) ? 16 : 8;
         k->unrolled_count += !program->reduces || !is_line_value(program, instr);
+        k->per_row_count += instr->varies == MAT_VARIES_ROWS && op != MAT_OP_LOAD;
         k->checks |= op == MAT_OP_CHECK;
         computable &= supports_type(&q->limits, instr->dtype);
     }

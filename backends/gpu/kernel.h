@@ -48,6 +48,7 @@ typedef struct {
     variant *variants;
     int32_t stage_count, word_count, pointer_count, partial_bytes;
     int32_t unrolled_count;     /* The instructions that unrolling repeats: not those on a reduction's results. */
+    int32_t per_row_count;      /* Those that vary only from row to row, loads aside. */
     int32_t widest, full_loads; /* Of the operands that vary along both axes. */
     bool multipass;             /* Values go on at full size after a reduction. */
     bool checks;                /* It may meet a bad index. */
