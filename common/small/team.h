@@ -100,7 +100,9 @@ INLINE void store_info(const team *t, i32 operand, real info) {
 INLINE real greater(real x, real y) { return choose(y > x, y, x); }
 
 /* It cannot ask for `y >= 0`, which NVIDIA's assembler takes to hold for any magnitude, even NaN. */
-INLINE real greater_or_nan(real x, real y) { return choose(y == y, greater(x, y), y); }
+INLINE real greater_or_nan(real x, real y) {
+    return choose(y == y, greater(x, y), y); /* NOLINT(misc-redundant-expression) */
+}
 
 /* A power of two that brings any finite magnitude near 1. */
 INLINE real normaliser(real x) { return inverse_binade(choose(x > 1 / LEAST_NORMAL, 1 / LEAST_NORMAL, x)); }
