@@ -51,6 +51,9 @@ bool machine_grants_tiles(void);
 typedef void (*part_fn)(void *payload, int64_t part, int32_t thread);
 void pool_run(int32_t threads, int64_t count, part_fn run, void *payload);
 
+/* The same, but the parts start in their order, where `pool_run` gives a thread neighbours. */
+void pool_run_in_order(int32_t threads, int64_t count, part_fn run, void *payload);
+
 /* Whether work that could be shared ended, as noted, so lately that workers who had taken part would still be awake. */
 bool pool_in_demand(void);
 void pool_note_demand(void);

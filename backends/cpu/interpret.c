@@ -211,6 +211,7 @@ static void run_only_tile(const job *j) {
 void job_run(job *j, int32_t threads, int64_t parts) {
     if (j->height == j->launch->rows && j->width == j->launch->cols && !j->batch_rank) return run_only_tile(j);
     for (int32_t thread = 0; thread < threads; thread++) worker_at(j, thread)->job = NULL;
-    pool_run(threads, parts, run_part, j);
+    /* Parts that go down the columns read memory in short runs, which those beside them continue. */
+    (j->descends ? pool_run_in_order : pool_run)(threads, parts, run_part, j);
     if (j->splits > 1) join_parts(j);
 }

@@ -1,17 +1,22 @@
 /* One pool of workers for the process, started as they are first needed.
  *
- * A caller hires idle workers for its team, and part n is kept for thread n, whose cache may still hold it from the job
- * before. All then pull the other parts. The caller takes back the offers that are still open, so it never waits for a
- * worker to wake up. Several callers share the workers, and one that got too few tries again between its parts. */
+ * A caller hires idle workers for its team, and deals each thread a stretch of the parts. Neighbouring parts are read
+ * ahead or share an operand, and that thread's cache may still hold them from the job before. A thread that has done
+ * its own helps with the others'. The caller takes back the offers that are still open, so it never waits for a worker
+ * to wake up. Several callers share the workers, and one that got too few tries again between its parts. */
 #include "cpu/cpu.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <time.h>
 
 /* Long enough to bridge the gaps in a loop of calls, and short enough that an idle program soon costs nothing. */
 enum { SPIN_NANOSECONDS = 100000 };
+
+/* For the rest of its team, a thread waits longer: their last parts may outlast a spin, and the next job follows. */
+enum { LINGER_NANOSECONDS = 1000000 };
 
 /* Each thread wakes this many more. */
 enum { WAKE_FAN = 4 };
@@ -27,22 +32,29 @@ typedef struct {
     sem_t rung;
 } bell;
 
+/* Its first part is kept for its own thread, and any may take those from `next` on. */
+typedef struct {
+    int64_t first, end;
+    _Atomic int64_t next;
+} stretch;
+
 typedef struct team team;
 
 typedef struct {
     _Alignas(CACHE_LINE) atomic_int state;
     int32_t thread; /* Its number in the team. */
     team *team;
+    stretch parts;
     bell worker, caller; /* The caller's is here too, since its team may be gone by the time that it is rung. */
 } seat;
 
 struct team {
     part_fn run;
     void *payload;
-    int64_t count;
-    int32_t founders;            /* The threads that have a part kept for them. */
+    int32_t founders;            /* The threads that have a stretch. */
+    bool has_spares;             /* There are more parts than founders. */
     uint8_t seats[MOST_THREADS]; /* By thread, but for the caller, which is thread 0. */
-    _Alignas(CACHE_LINE) _Atomic int64_t next;
+    _Alignas(CACHE_LINE) stretch callers_parts;
 };
 
 static seat seats[MOST_THREADS - 1];
@@ -72,19 +84,22 @@ static int64_t nanoseconds(void) {
 bool pool_in_demand(void) { return nanoseconds() - pool.latest_demand < SPIN_NANOSECONDS; }
 void pool_note_demand(void) { atomic_store_explicit(&pool.latest_demand, nanoseconds(), memory_order_relaxed); }
 
-static bool spin_until(const seat *watched, int state) {
-    if (watched->state == state) return true;
-    for (int64_t deadline = nanoseconds() + SPIN_NANOSECONDS; nanoseconds() < deadline;) {
-        if (watched->state == state) return true;
+/* Whether the seat leaves that state soon. A thread that lingers gives way, in case its team lacks processors. */
+static bool spin_while(const seat *watched, int state) {
+    const int64_t start = nanoseconds(), patience = state == IDLE ? SPIN_NANOSECONDS : LINGER_NANOSECONDS;
+    for (int64_t waited = 0; watched->state == state; waited = nanoseconds() - start) {
+        if (waited > patience) return false;
+        if (waited > SPIN_NANOSECONDS) sched_yield();
 #if defined(__x86_64__)
         __builtin_ia32_pause();
 #endif
     }
-    return false;
+    return true;
 }
 
 static void await(bell *own, const seat *watched, int state) {
-    while (!spin_until(watched, state)) {
+    for (int seen; (seen = watched->state) != state;) {
+        if (spin_while(watched, seen)) continue;
         own->sleeps = true;
         if (watched->state != state) sem_wait(&own->rung);
         own->sleeps = false;
@@ -105,7 +120,32 @@ static void wake_followers(const team *t, int32_t thread) {
         ring(&seats[t->seats[i]].worker);
 }
 
-static int64_t next_part(team *t) { return atomic_fetch_add_explicit(&t->next, 1, memory_order_relaxed); }
+static stretch *stretch_of(team *t, int32_t founder) {
+    return founder ? &seats[t->seats[founder]].parts : &t->callers_parts;
+}
+
+/* For the parts to start in order, each founder is dealt one, and the last of them all the rest. */
+static void deal_parts(team *t, int64_t count, bool in_order) {
+    const int64_t each = in_order ? 1 : count / t->founders, longer = in_order ? 0 : count % t->founders;
+    t->has_spares = count > t->founders;
+    for (int32_t i = 0; i < t->founders; i++) {
+        stretch *s = stretch_of(t, i);
+        s->first = i * each + smaller(i, longer);
+        s->end = i == t->founders - 1 ? count : s->first + each + (i < longer);
+        atomic_store_explicit(&s->next, s->first + 1, memory_order_relaxed);
+    }
+}
+
+/* A thread goes round the stretches from its own, and `emptied` counts those behind it. It gets -1 after the last. */
+static int64_t next_part(team *t, int32_t thread, int32_t *emptied) {
+    for (; t->has_spares && *emptied < t->founders; ++*emptied) {
+        stretch *s = stretch_of(t, (thread + *emptied) % t->founders);
+        if (atomic_load_explicit(&s->next, memory_order_relaxed) >= s->end) continue;
+        const int64_t part = atomic_fetch_add_explicit(&s->next, 1, memory_order_relaxed);
+        if (part < s->end) return part;
+    }
+    return -1;
+}
 
 static void *work(void *own_seat) {
     seat *own = own_seat;
@@ -115,8 +155,9 @@ static void *work(void *own_seat) {
         team *t = own->team;
         const int32_t thread = own->thread;
         wake_followers(t, thread);
-        for (int64_t part = thread < t->founders ? thread : next_part(t); part < t->count; part = next_part(t))
-            t->run(t->payload, part, thread);
+        if (thread < t->founders) t->run(t->payload, own->parts.first, thread);
+        int32_t emptied = 0;
+        for (int64_t part; (part = next_part(t, thread, &emptied)) >= 0;) t->run(t->payload, part, thread);
         own->state = DONE;
         ring(&own->caller);
     }
@@ -175,7 +216,7 @@ static int32_t found_team(team *t, int32_t wanted) {
     return hire(t, size, wanted, workers);
 }
 
-void pool_run(int32_t threads, int64_t count, part_fn run, void *payload) {
+static void run_in_team(int32_t threads, int64_t count, part_fn run, void *payload, bool in_order) {
     threads = (int32_t)smaller(smaller(threads, count), MOST_THREADS);
     if (threads < 2) {
         for (int64_t part = 0; part < count; part++) run(payload, part, 0);
@@ -184,12 +225,11 @@ void pool_run(int32_t threads, int64_t count, part_fn run, void *payload) {
     team t;
     t.run = run;
     t.payload = payload;
-    t.count = count;
-    int32_t size = t.founders = found_team(&t, threads);
-    atomic_init(&t.next, size);
+    int32_t size = t.founders = found_team(&t, threads), emptied = 0;
+    deal_parts(&t, count, in_order);
     for (int32_t i = size - 1; i > 0; i--) seats[t.seats[i]].state = OFFERED;
     wake_followers(&t, 0);
-    for (int64_t part = 0; part < count; part = next_part(&t)) {
+    for (int64_t part = 0; part >= 0; part = next_part(&t, 0, &emptied)) {
         for (int32_t hired = part ? hire(&t, size, threads, 0) : size; size < hired; size++) {
             seats[t.seats[size]].state = OFFERED;
             ring(&seats[t.seats[size]].worker);
@@ -197,10 +237,15 @@ void pool_run(int32_t threads, int64_t count, part_fn run, void *payload) {
         run(payload, part, 0);
     }
     for (int32_t i = size - 1; i > 0; i--)
-        if (move_seat(&seats[t.seats[i]], OFFERED, DONE) && i < t.founders) run(payload, i, 0);
-    for (int32_t i = 1; i < size; i++) {
-        seat *s = &seats[t.seats[i]];
-        await(&s->caller, s, DONE);
-        atomic_store_explicit(&s->state, IDLE, memory_order_release);
-    }
+        if (move_seat(&seats[t.seats[i]], OFFERED, DONE) && i < t.founders) run(payload, stretch_of(&t, i)->first, 0);
+    for (int32_t i = 1; i < size; i++) await(&seats[t.seats[i]].caller, &seats[t.seats[i]], DONE);
+    for (int32_t i = 1; i < size; i++) atomic_store_explicit(&seats[t.seats[i]].state, IDLE, memory_order_release);
+}
+
+void pool_run(int32_t threads, int64_t count, part_fn run, void *payload) {
+    run_in_team(threads, count, run, payload, false);
+}
+
+void pool_run_in_order(int32_t threads, int64_t count, part_fn run, void *payload) {
+    run_in_team(threads, count, run, payload, true);
 }

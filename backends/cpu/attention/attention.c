@@ -96,7 +96,7 @@ static void attend_in_room(void *payload, int64_t part, int32_t thread) {
 }
 
 void run_parts(const attention_job *job, int64_t count, attention_part *run) {
-    pool_run(job->threads, count, attend_in_room, &(attention_parts){job, run});
+    pool_run_in_order(job->threads, count, attend_in_room, &(attention_parts){job, run});
 }
 
 /* The threads that the job is worth, which is 0 if it could not be shared at all. It reads the lengths. */

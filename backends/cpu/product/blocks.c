@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum {
-    SHARED_RUN_BYTES = 512,
     LEAST_ASKED = 5,        /* Lines at a time. The hardware foresees a slower stream at no cost. */
     LAST_COLUMNS = 192,     /* While a slice meets these, the next is asked for. */
     JOINED_BYTES = 64 << 10 /* Of partial sums, for one thread to add. */
@@ -32,13 +31,6 @@ typedef struct {
 static mat_operand shared_columns(const gemm_job *job) {
     const micro_kernel *kernel = job->plan.kernel;
     return column_major(job->shared, kernel->element, job->plan.k, job->cols, column_pitch(kernel, job->plan.k));
-}
-
-/* The panels from row `row` on, in the slice from `k` on. */
-static char *shared_panels(const gemm_job *job, int64_t row, int64_t k) {
-    const block_plan *plan = &job->plan;
-    return job->shared + GEMM_SHARED_BYTES / 2 + shared_panel_bytes(plan, k) +
-           row / plan->kernel->height * panel_bytes(plan->kernel, smaller(plan->slice, plan->k - k));
 }
 
 /* Units go across, down, through the splits and through the members. */
@@ -104,7 +96,7 @@ static void aim_ahead(block_work *w, int64_t k, int64_t col, const mat_operand *
     /* The two operands of a small Gram matrix are the same memory. */
     const bool same =
         operand_at(&w->block->a, 0, 0) == operand_at(&w->block->b, 0, 0) && w->block->b.cols <= plan->strip;
-    if (later && !same && !plan->shares_a && left < LAST_COLUMNS + plan->strip && (!col || left >= LAST_COLUMNS)) {
+    if (later && !same && left < LAST_COLUMNS + plan->strip && (!col || left >= LAST_COLUMNS)) {
         const mat_operand a = source_of_slice(plan, later, later_k);
         w->ahead[1] = ask_for(&a, plan->kernel, rows, left, strip->rows);
     }
@@ -190,9 +182,7 @@ static void finish_sums(const block_plan *plan, const gemm_problem *p, const mat
 }
 
 /* Where the kernel reads the slice of `a` from `k` on, which is packed first unless the room `has` it. */
-static const char *slice_for_kernel(const gemm_job *job, const gemm_block *block, int64_t k, char *room, bool has) {
-    const block_plan *plan = &job->plan;
-    if (plan->shares_a) return shared_panels(job, block->row, k);
+static const char *slice_for_kernel(const block_plan *plan, const gemm_block *block, int64_t k, char *room, bool has) {
     const mat_operand a = plan->packs_a ? slice_of_a(plan, block, k) : source_of_slice(plan, block, k);
     if (!plan->packs_a) return operand_at(&a, 0, 0);
     if (plan->keeps_panels) room += plan->height * k * dtype_size(plan->kernel->element);
@@ -204,15 +194,14 @@ static const char *slice_for_kernel(const gemm_job *job, const gemm_block *block
     return room;
 }
 
-static void multiply_block(const gemm_job *job, const gemm_block *block, const gemm_block *next, char *room,
+static void multiply_block(const block_plan *plan, const gemm_block *block, const gemm_block *next, char *room,
                            bool packed) {
-    const block_plan *plan = &job->plan;
     const micro_kernel *kernel = plan->kernel;
     const gemm_problem *p = &block->member;
     block_work w = {plan, block, next, room, room + plan->panel_room, room + plan->panel_room + plan->column_room};
     for (int64_t k = 0; k < block->a.cols; k += plan->slice) {
         const mat_operand a = slice_of_a(plan, block, k);
-        w.panels = slice_for_kernel(job, block, k, room, packed);
+        w.panels = slice_for_kernel(plan, block, k, room, packed);
         for (int64_t col = 0; col < block->b.cols; col += plan->strip) {
             mat_operand b = strip_of_b(plan, block, k, col);
             if (!is_wanted(p->extent, block->row, block->col + col, a.rows, b.cols)) continue;
@@ -248,7 +237,7 @@ static void multiply_units(const gemm_job *job, int64_t part, char *room, int64_
         if (plan->vendor) {
             delegate_block(plan->vendor, block);
         } else if (is_wanted(block->member.extent, block->row, block->col, block->a.rows, block->b.cols)) {
-            multiply_block(job, block, next, room, plan->keeps_panels && *packed_band == block->band);
+            multiply_block(plan, block, next, room, plan->keeps_panels && *packed_band == block->band);
             *packed_band = block->band;
         }
     }
@@ -277,30 +266,10 @@ static void share_strip(void *payload, int64_t part, int32_t thread) {
     pack_columns(operand_at(&shared, 0, col), plan->kernel, &strip);
 }
 
-/* The rows that one part packs. It reads long runs either way. */
-static int64_t shared_rows(const gemm_job *job) {
-    const mat_operand a = left_operand(&job->plan, job->problem);
-    return round_up(a.row_stride == 1 ? SHARED_RUN_BYTES / dtype_size(a.dtype) : 1, job->plan.kernel->height);
-}
-
-static void share_panels(void *payload, int64_t part, int32_t thread) {
-    (void)thread;
-    const gemm_job *job = payload;
-    const block_plan *plan = &job->plan;
-    const int64_t rows = shared_rows(job), down = divide_up(plan->m, rows), row = part % down * rows,
-                  k = part / down * plan->slice;
-    const mat_operand a = left_operand(plan, job->problem);
-    const mat_operand piece =
-        operand_block(&a, row, k, smaller(rows, plan->m - row), smaller(plan->slice, plan->k - k));
-    pack_panels(shared_panels(job, row, k), plan->kernel, &piece);
-}
-
 static void multiply_slabs(gemm_job *job) {
     const block_plan *plan = &job->plan;
     const int32_t threads = plan->threads;
     memset(job->packed_bands, 0, sizeof *job->packed_bands * (size_t)threads);
-    if (plan->shares_a)
-        pool_run(threads, divide_up(plan->m, shared_rows(job)) * divide_up(plan->k, plan->slice), share_panels, job);
     for (job->first_col = 0; job->first_col < plan->n; job->first_col += plan->slab) {
         job->cols = smaller(plan->slab, plan->n - job->first_col);
         job->across = divide_up(job->cols, plan->width);

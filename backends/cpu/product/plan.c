@@ -15,8 +15,8 @@ enum {
     FEW_COLUMNS = 256,
 };
 
-/* An operand is packed once for all blocks only from these bytes, threads and columns at a time. */
-enum { LEAST_SHARED_BYTES = (1 << 20) + 1, LEAST_SHARERS = 4, LEAST_SLAB = 256 };
+/* `b` is packed once for all blocks only from these bytes on, and in slabs of these columns and bytes. */
+enum { LEAST_SHARED_BYTES = (1 << 20) + 1, LEAST_SLAB = 256, MOST_SLAB_BYTES = GEMM_SHARED_BYTES / 2 };
 
 /* Splitting the depth aims at work for this many threads, or at partial sums of this size if those are more. */
 enum { WANTED_PIECES = 64, PARTIALS_BYTES = 256 << 10 };
@@ -188,14 +188,13 @@ static double try_grid(block_plan *plan, int64_t down, int64_t across, int64_t c
     const int64_t size = dtype_size(plan->kernel->element), packing = MOVE_COST * speed_of(plan->kernel);
     plan->keeps_panels =
         plan->panel_room && plan->height * round_up(plan->split_depth, plan->slice) * size <= plan->panel_room;
-    /* A block reads its columns of `b`, and its rows of `a` in runs that should be long. The last to end keeps the
-     * others waiting. */
+    /* A block reads its columns of `b`, and its rows of `a` in runs that should be long. A thread's blocks are
+     * neighbours, which mostly have the same rows. Threads differ in speed, so the last to end keeps the others waiting
+     * for a block or two. */
     const int64_t rounds = divide_up(plan->down * plan->across * copies, plan->threads);
     const int64_t reading = plan->kernel->form == MICRO_SWEEP ? 256 : packing / 2, starting = packing / 4;
-    const int64_t packings = plan->shares_a || plan->prepacked ? 0
-                             : plan->keeps_panels              ? smaller(rounds, plan->down * copies)
-                                                               : rounds;
-    return ((double)rounds + 0.5) * (double)(plan->height + reading) * (double)(plan->width + starting) +
+    const int64_t packings = plan->prepacked ? 0 : plan->keeps_panels ? divide_up(rounds, plan->across) : rounds;
+    return ((double)rounds + 1.5) * (double)(plan->height + reading) * (double)(plan->width + starting) +
            (double)(packings * plan->height * packing);
 }
 
@@ -232,7 +231,7 @@ static void share_columns(block_plan *plan, const mat_operand *b) {
         plan->m <= (plan->threads > 1 ? 4 * plan->kernel->height : plan->most_height))
         return;
     const int64_t column_bytes = column_pitch(plan->kernel, plan->k) * dtype_size(plan->kernel->element);
-    const int64_t most = GEMM_SHARED_BYTES / 2 / column_bytes / plan->strip * plan->strip;
+    const int64_t most = MOST_SLAB_BYTES / column_bytes / plan->strip * plan->strip;
     if (most < smaller(plan->n, LEAST_SLAB) || plan->n * column_bytes < LEAST_SHARED_BYTES) return;
     plan->shares_b = true;
     plan->slab = smaller(plan->n, round_up(divide_up(plan->n, divide_up(plan->n, most)), plan->strip));
@@ -266,7 +265,6 @@ void plan_product(block_plan *plan, const gemm_means *means, const gemm_problem 
 
     /* Members whose depth is split take turns. */
     const int64_t copies = plan->splits > 1 ? plan->splits : members;
-    const bool may_share = means->scratch && plan->kernel->form == MICRO_PANEL && copies == 1;
     const int64_t columns = p->packed ? larger(plan->n, FETCH_COST) : plan->n;
     plan->threads = gemm_threads(means, gemm_cost(plan->m, columns, plan->split_depth) * (double)copies);
     plan->parts_each = goes_by_panels(p) ? 2 : MOST_ROUNDS;
@@ -275,12 +273,6 @@ void plan_product(block_plan *plan, const gemm_means *means, const gemm_problem 
     /* A model's other weights have driven these from the cache, however few they are. */
     plan->looks_ahead = p->packed || (!plan->kernel->begin && plan->kernel->form == MICRO_PANEL &&
                                       elements * (double)dtype_size(a.dtype) > (double)machine.second_cache_bytes);
-    if (may_share) share_columns(plan, &b);
+    if (means->scratch && plan->kernel->form == MICRO_PANEL && copies == 1) share_columns(plan, &b);
     choose_blocks(plan, copies, p->extent != GEMM_WHOLE);
-    /* Sharing takes a round of its own, in which every thread should have some panels to pack, and they then come
-     * from the last cache. */
-    const int64_t bytes = shared_panel_bytes(plan, plan->k);
-    plan->shares_a = may_share && !p->packed && plan->threads >= LEAST_SHARERS && plan->packs_a && plan->across > 1 &&
-                     bytes >= LEAST_SHARED_BYTES && bytes <= GEMM_SHARED_BYTES / 2;
-    if (plan->shares_a) choose_blocks(plan, copies, p->extent != GEMM_WHOLE);
 }

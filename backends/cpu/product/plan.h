@@ -10,9 +10,9 @@ typedef struct {
     bool turned;               /* The kernel computes the transpose, `b.T @ a.T`. What follows is said of that. */
     int64_t m, n, k;
     bool packs_a, packs_b;
-    bool prepacked;          /* `a` is panels already, each of the whole depth. */
-    bool shares_a, shares_b; /* It is packed beforehand, by all threads for all blocks. */
-    bool keeps_panels;       /* A room holds all the slices of a block, which serve the next block of those rows too. */
+    bool prepacked;    /* `a` is panels already, each of the whole depth. */
+    bool shares_b;     /* It is packed beforehand, by all threads for all blocks. */
+    bool keeps_panels; /* A room holds all the slices of a block, which serve the next block of those rows too. */
     bool looks_ahead;
     bool direct; /* The sums are made in `c`. */
 
@@ -42,11 +42,6 @@ static inline mat_operand left_operand(const block_plan *plan, const gemm_proble
 
 static inline mat_operand right_operand(const block_plan *plan, const gemm_problem *p) {
     return plan->turned ? operand_transposed(&p->a) : p->b;
-}
-
-/* The bytes of all the panels of `a`, up to a depth at which a slice starts. */
-static inline int64_t shared_panel_bytes(const block_plan *plan, int64_t depth) {
-    return divide_up(plan->m, plan->kernel->height) * panel_bytes(plan->kernel, depth);
 }
 
 #endif
