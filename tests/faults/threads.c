@@ -155,10 +155,6 @@ typedef struct {
 
 static atomic_bool released;
 
-/* Gives up after some ten seconds. */
-#define WAIT_UNTIL(condition) \
-    for (int tries = 0; tries < 10000 && !(condition); tries++) nanosleep(&(struct timespec){0, 1000000}, NULL)
-
 static mat_status hold(void *const *outputs, const void *const *inputs, int64_t count, void *payload) {
     if (!released) ((held_call *)payload)->arrived++;
     while (!released) nanosleep(&(struct timespec){0, 1000000}, NULL);

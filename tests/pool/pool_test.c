@@ -2,8 +2,6 @@
 #include "cpu/cpu.h"
 #include "support/samples.h"
 
-#include <time.h>
-
 enum { THREADS = 9, MOST_PARTS = 100 };
 
 machine_facts machine = {.threads = THREADS};
@@ -21,8 +19,7 @@ static void note_part(void *payload, int64_t part, int32_t thread) {
     l->clashes += l->busy[thread]++;
     l->threads[part] = thread;
     l->runs[part]++;
-    for (int tries = 0; part == l->held && l->done < l->count - 1 && tries < 10000; tries++)
-        nanosleep(&(struct timespec){0, 1000000}, NULL);
+    if (part == l->held) WAIT_UNTIL(l->done >= l->count - 1);
     l->done++;
     l->busy[thread]--;
 }
@@ -62,7 +59,7 @@ static void meet(void *payload, int64_t part, int32_t thread) {
     if (m->firsts[thread]) return;
     m->firsts[thread] = part + 1;
     m->arrived++;
-    for (int tries = 0; m->arrived < THREADS && tries < 10000; tries++) nanosleep(&(struct timespec){0, 1000000}, NULL);
+    WAIT_UNTIL(m->arrived >= THREADS);
 }
 
 TEST(pool, starts_threads_a_stretch_apart_unless_order_is_asked_for) {

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* The one that MAT_TEST_TARGET names, opened anew for each test. Where it has all kernels, it has no fallback. */
 extern mat_device *device;
@@ -51,6 +52,10 @@ bool asked_to_be_thorough(void); /* For sweeps that are slow anywhere. */
         suite##_##name##_checks();                                                       \
     }                                                                                    \
     static void suite##_##name##_checks(void)
+
+/* Gives up after some ten seconds. */
+#define WAIT_UNTIL(condition) \
+    for (int tries = 0; tries < 10000 && !(condition); tries++) nanosleep(&(struct timespec){0, 1000000}, NULL)
 
 /* Another opening of the target, and one of the CPU. Both are kept. */
 mat_device *open_twin(void);
